@@ -9,7 +9,8 @@ export PATH := $(PATH):/usr/sbin:/sbin:$(CURDIR)/.tools/debian/bin
 export CNI_PATH ?= $(CURDIR)/.tools/debian/root/usr/lib/cni
 
 MODULES := $(dir $(wildcard go.mod e2e/go.mod hack/*/go.mod))
-GOLANGCI_LINT := $(CURDIR)/.tools/golangci-lint-2.12.2/bin/golangci-lint
+include internal/testing/apiserver/versions.env
+LINTER := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT)/bin/golangci-lint
 
 .PHONY: help
 help: ## List the targets
@@ -24,7 +25,7 @@ lint: ## Run go vet and golangci-lint on every module
 	@hack/tools.sh lint
 	@set -e; for module in $(MODULES); do \
 		echo "lint $$module"; \
-		(cd $$module && go vet ./... && $(GOLANGCI_LINT) run --config $(CURDIR)/.golangci.yml ./...); \
+		(cd $$module && go vet ./... && $(LINTER) run --config $(CURDIR)/.golangci.yml ./...); \
 	done
 
 .PHONY: test
@@ -49,7 +50,7 @@ push: ## Build the image and push it: make push IMAGE=registry.example.com/lbshi
 	$(if $(filter file,$(origin IMAGE)),$(error name your registry: make push IMAGE=registry.example.com/lbshim))
 	$(IMAGE_BUILDER) -push
 
-HELM := $(CURDIR)/.tools/helm-4.2.0/bin/helm
+HELM := $(CURDIR)/.tools/helm-$(HELM4)/bin/helm
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 .PHONY: dist
@@ -89,5 +90,5 @@ soak: ## Roll the pods under load for SOAK (20m) and check every stored revision
 
 .PHONY: bench
 bench: tools ## Measure latency, repair time, memory and `lbshim check` (about 15 minutes, on a quiet Linux machine)
-	go test -p 1 -run '^$$' -bench . -benchmem -count 3 ./webhook ./internal/check
+	go test -p 1 -run '^$$' -bench . -benchmem -count 3 ./webhook ./internal/cli/check
 	go run -C e2e ./cmd/bench

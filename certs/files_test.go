@@ -12,14 +12,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestFiles(t *testing.T) {
 	dir := t.TempDir()
 	certFile, keyFile := filepath.Join(dir, corev1.TLSCertKey), filepath.Join(dir, corev1.TLSPrivateKeyKey)
 	write := func(data map[string][]byte, key string) {
-		apitest.Must(t, os.WriteFile(filepath.Join(dir, key), data[key], 0o600))
+		apiserver.Must(t, os.WriteFile(filepath.Join(dir, key), data[key], 0o600))
 	}
 	open := func() (Source, error) {
 		return FromFiles(certFile, keyFile, slog.New(slog.DiscardHandler), prometheus.NewRegistry())
@@ -32,7 +32,7 @@ func TestFiles(t *testing.T) {
 	write(expired, corev1.TLSCertKey)
 	write(expired, corev1.TLSPrivateKeyKey)
 	source, err := open()
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	run(t, source)
 	if err := source.Ready(); err == nil || !strings.Contains(err.Error(), "expired") {
 		t.Errorf("with an expired certificate: Ready() = %v", err)
@@ -40,11 +40,11 @@ func TestFiles(t *testing.T) {
 
 	write(fresh, corev1.TLSCertKey)
 	awaitProblem(t, source.(*fileSource).served, "does not match")
-	apitest.Must(t, serves(source, expired))
+	apiserver.Must(t, serves(source, expired))
 
 	write(fresh, corev1.TLSPrivateKeyKey)
-	apitest.Eventually(t, func() error { return serves(source, fresh) })
-	apitest.Must(t, source.Ready())
+	apiserver.Eventually(t, func() error { return serves(source, fresh) })
+	apiserver.Must(t, source.Ready())
 	if got, want := testutil.ToFloat64(source.(*fileSource).expiry), mustRead(t, fresh).cert.Leaf.NotAfter.Unix(); int64(got) != want {
 		t.Errorf("the expiry metric is %v, want %d", got, want)
 	}

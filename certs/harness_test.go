@@ -16,10 +16,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
-var shared apitest.Shared
+var shared apiserver.Shared
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 
@@ -35,7 +35,7 @@ webhooks:
 
 // installation is a namespace and two webhook configurations of one test's own.
 type installation struct {
-	*apitest.Server
+	*apiserver.Server
 	opts SecretOptions
 }
 
@@ -53,13 +53,13 @@ func (in *installation) register(t *testing.T, caBundle string) {
 	t.Helper()
 	manifest := fmt.Sprintf(registrationFormat, "Mutating", in.opts.Webhook, caBundle) + fmt.Sprintf(registrationFormat, "Validating", in.opts.Webhook, caBundle)
 	_, err := in.Kubectl(t.Context(), manifest, "apply", "--server-side", "--force-conflicts", "--filename=-")
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 }
 
 func (in *installation) startReplica(t *testing.T) *secretSource {
 	t.Helper()
 	source, err := FromSecret(in.Client, in.opts, slog.New(slog.NewTextHandler(t.Output(), nil)), prometheus.NewRegistry())
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	run(t, source)
 	return source.(*secretSource)
 }
@@ -90,13 +90,13 @@ func (in *installation) store(t *testing.T, data map[string][]byte) {
 	if apierrors.IsNotFound(err) {
 		_, err = secrets.Create(t.Context(), secret, metav1.CreateOptions{})
 	}
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 }
 
 func (in *installation) secret(t *testing.T) *corev1.Secret {
 	t.Helper()
 	var secret *corev1.Secret
-	apitest.Eventually(t, func() (err error) {
+	apiserver.Eventually(t, func() (err error) {
 		secret, err = in.Client.CoreV1().Secrets(in.opts.Namespace).Get(t.Context(), in.opts.Secret, metav1.GetOptions{})
 		return err
 	})
@@ -148,8 +148,8 @@ func (in *installation) accepts(ctx context.Context, replicas ...*secretSource) 
 // acceptsThroughout waits for done, and fails the test if a replica is refused at any moment before.
 func (in *installation) acceptsThroughout(t *testing.T, replicas []*secretSource, done func() error) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
-		apitest.Must(t, in.accepts(t.Context(), replicas...))
+	apiserver.Eventually(t, func() error {
+		apiserver.Must(t, in.accepts(t.Context(), replicas...))
 		return done()
 	})
 }
@@ -168,7 +168,7 @@ func serves(source Source, data map[string][]byte) error {
 
 func awaitProblem(t *testing.T, s *served, want string) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if err := s.withLastProblem(errors.New("problem")); !strings.Contains(err.Error(), want) {
 			return fmt.Errorf("%w, want %q", err, want)
 		}

@@ -16,10 +16,11 @@ import (
 	applyv1 "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/lbshim/lbshim/internal/api"
 )
 
 const (
-	fieldManager       = "lbshim"
 	mutatingResource   = "mutatingwebhookconfigurations"
 	validatingResource = "validatingwebhookconfigurations"
 )
@@ -131,7 +132,7 @@ func (o *objects) setCABundle(ctx context.Context, r registration, cas []*x509.C
 		return err
 	}
 	err = o.client.AdmissionregistrationV1().RESTClient().Patch(types.StrategicMergePatchType).
-		Resource(r.resource).Name(r.meta.Name).Param("fieldManager", fieldManager).Body(patch).Do(ctx).Error()
+		Resource(r.resource).Name(r.meta.Name).Param("fieldManager", api.FieldManager).Body(patch).Do(ctx).Error()
 	if err != nil {
 		return fmt.Errorf("publish the caBundle: %w", err)
 	}
@@ -142,9 +143,9 @@ func (o *objects) setCABundle(ctx context.Context, r registration, cas []*x509.C
 func (o *objects) saveSecret(ctx context.Context, secret *corev1.Secret) (err error) {
 	secrets := o.client.CoreV1().Secrets(secret.Namespace)
 	if secret.ResourceVersion == "" {
-		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: fieldManager})
+		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{FieldManager: api.FieldManager})
 	} else {
-		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: fieldManager})
+		_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: api.FieldManager})
 	}
 	if err != nil {
 		return fmt.Errorf("store the certificate: %w", err)

@@ -16,6 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/lbshim/lbshim/internal/api"
 )
 
 const (
@@ -52,7 +54,7 @@ func FromSecret(client kubernetes.Interface, opts SecretOptions, log *slog.Logge
 		opts:     opts,
 		objects:  newObjects(client, opts),
 		handover: handover{settle: opts.settle()},
-		blank:    metav1.ObjectMeta{Namespace: opts.Namespace, Name: opts.Secret, Labels: map[string]string{"app.kubernetes.io/name": "lbshim"}},
+		blank:    metav1.ObjectMeta{Namespace: opts.Namespace, Name: opts.Secret, Labels: map[string]string{api.LabelName: api.Name}},
 	}, nil
 }
 

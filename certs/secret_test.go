@@ -14,15 +14,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func (in *installation) startReadyReplicas(t *testing.T) []*secretSource {
 	t.Helper()
 	replicas := []*secretSource{in.startReplica(t), in.startReplica(t)}
 	for _, replica := range replicas {
-		apitest.Eventually(t, replica.Ready)
-		apitest.Must(t, in.accepts(t.Context(), replica))
+		apiserver.Eventually(t, replica.Ready)
+		apiserver.Must(t, in.accepts(t.Context(), replica))
 	}
 	return replicas
 }
@@ -42,14 +42,14 @@ func TestBuiltinReplicasShareOneCertificateAndThenWriteNothing(t *testing.T) {
 	versions := func() string {
 		out, err := in.Kubectl(t.Context(), "", "get", "--namespace", in.opts.Namespace, "--output=jsonpath={.items[*].metadata.resourceVersion}",
 			"secret/tls", "mutatingwebhookconfiguration/"+in.opts.Webhook, "validatingwebhookconfiguration/"+in.opts.Webhook)
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		return out.Stdout
 	}
 	before := versions()
 
 	replicas = append(replicas, in.startReadyReplicas(t)...)
 
-	apitest.Must(t, allServe(replicas, in.secret(t).Data))
+	apiserver.Must(t, allServe(replicas, in.secret(t).Data))
 	if after := versions(); after != before {
 		t.Errorf("resourceVersions went from %s to %s", before, after)
 	}
@@ -82,7 +82,7 @@ func TestBuiltinReplacesADeletedSecret(t *testing.T) {
 	replicas := in.startReadyReplicas(t)
 	before := in.secret(t)
 
-	apitest.Must(t, in.Client.CoreV1().Secrets(in.opts.Namespace).Delete(t.Context(), in.opts.Secret, metav1.DeleteOptions{}))
+	apiserver.Must(t, in.Client.CoreV1().Secrets(in.opts.Namespace).Delete(t.Context(), in.opts.Secret, metav1.DeleteOptions{}))
 
 	after := in.secret(t)
 	in.acceptsThroughout(t, replicas, func() error { return allServe(replicas, after.Data) })
@@ -99,7 +99,7 @@ func TestADamagedCABundleHeals(t *testing.T) {
 		replicas := in.startReadyReplicas(t)
 		for _, damage := range []string{"", base64.StdEncoding.EncodeToString([]byte("not PEM"))} {
 			in.register(t, damage)
-			apitest.Eventually(t, func() error { return in.accepts(t.Context(), replicas...) })
+			apiserver.Eventually(t, func() error { return in.accepts(t.Context(), replicas...) })
 		}
 	}
 }
@@ -116,7 +116,7 @@ func TestAUsersSecret(t *testing.T) {
 
 	first := in.issue(t)
 	in.store(t, first)
-	apitest.Eventually(t, replica.Ready)
+	apiserver.Eventually(t, replica.Ready)
 
 	for problem, data := range map[string]map[string][]byte{
 		"tls.crt and tls.key":      {"tls.crt": []byte("x")},
@@ -127,7 +127,7 @@ func TestAUsersSecret(t *testing.T) {
 	} {
 		in.store(t, data)
 		awaitProblem(t, replica.served, problem)
-		apitest.Must(t, errors.Join(serves(replica, first), replica.Ready(), in.accepts(t.Context(), replica)))
+		apiserver.Must(t, errors.Join(serves(replica, first), replica.Ready(), in.accepts(t.Context(), replica)))
 	}
 
 	withoutCA := in.issue(t)
@@ -148,13 +148,13 @@ func TestCertManagerModeFollowsTheInjector(t *testing.T) {
 		t.Error("ready before the CA was injected")
 	}
 	inject(first[caCertKey])
-	apitest.Eventually(t, replica.Ready)
+	apiserver.Eventually(t, replica.Ready)
 
 	in.store(t, second)
 	late := in.startReplica(t)
-	apitest.Eventually(t, func() error { return serves(late, second) })
+	apiserver.Eventually(t, func() error { return serves(late, second) })
 	awaitProblem(t, replica.served, "injector")
-	apitest.Must(t, serves(replica, first))
+	apiserver.Must(t, serves(replica, first))
 	if in.accepts(t.Context(), late) == nil {
 		t.Error("lbshim wrote the caBundle, which is cert-manager's")
 	}

@@ -15,13 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
 	chart     = "./lbshim"
-	name      = apitest.ReleaseName
-	namespace = apitest.ReleaseNamespace
+	name      = apiserver.ReleaseName
+	namespace = apiserver.ReleaseNamespace
 	account   = "system:serviceaccount:" + namespace + ":" + name
 	ccm       = "system:serviceaccount:kube-system:cloud-controller-manager"
 
@@ -38,15 +38,15 @@ priorityClassName: system-cluster-critical
 )
 
 var (
-	shared = apitest.Shared{Options: apitest.Options{Flags: apitest.MutatingPolicyFlags()}}
+	shared = apiserver.Shared{Options: apiserver.Options{Flags: apiserver.MutatingPolicyFlags()}}
 	dryRun = []string{metav1.DryRunAll}
-	must   = apitest.Must
+	must   = apiserver.Must
 )
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 
 // installChart installs the chart without running lbshim, until the test ends.
-func installChart(t *testing.T, server *apitest.Server, values string) *apitest.Release {
+func installChart(t *testing.T, server *apiserver.Server, values string) *apiserver.Release {
 	t.Helper()
 	release, err := server.InstallChart(t.Context(), values)
 	must(t, err)
@@ -57,10 +57,10 @@ func installChart(t *testing.T, server *apitest.Server, values string) *apitest.
 // template runs `helm template`, which needs no cluster.
 func template(t *testing.T, helmVersion, values string, flags ...string) (string, error) {
 	t.Helper()
-	helm, err := apitest.HelmProgram(helmVersion)
+	helm, err := apiserver.HelmProgram(helmVersion)
 	must(t, err)
 	args := append([]string{"template", name, chart, "--namespace", namespace, "--values", "-", "--kubeconfig", os.DevNull}, flags...)
-	out, err := apitest.Run(exec.CommandContext(t.Context(), helm, args...), values)
+	out, err := apiserver.Run(exec.CommandContext(t.Context(), helm, args...), values)
 	return out.Stdout, err
 }
 

@@ -10,19 +10,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lbshim/lbshim/internal/apitest"
-	"github.com/lbshim/lbshim/internal/ipmode"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
 	held       = `{"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1", "ipMode": "Proxy"}]}, "conditions": [` + condition + `]}}`
-	condition  = `{"type": "` + ipmode.ConditionType + `", "status": "True", "reason": "Test", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}`
+	condition  = `{"type": "` + api.ConditionIPModeManaged + `", "status": "True", "reason": "Test", "message": "", "lastTransitionTime": "2030-01-01T00:00:00Z"}`
 	proxyOnKey = "service.beta.kubernetes.io/scw-loadbalancer-proxy-protocol-v2"
 )
 
 // holdLab stores Services as lbshim left them, and writes to them as others.
 type holdLab struct {
-	*apitest.Server
+	*apiserver.Server
 	in string
 }
 
@@ -47,7 +47,7 @@ func (l holdLab) storeWith(t *testing.T, spec, status string) (name string) {
 func (l holdLab) awaitSync(t *testing.T, want string) {
 	t.Helper()
 	name := l.storeWith(t, lb(), held)
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		l.patch(t, account, name, held, "status")
 		if got := l.patch(t, ccm, name, setStatus, "status"); got != want {
 			return fmt.Errorf("a sync stores %s, want %s", got, want)
@@ -77,9 +77,9 @@ func TestHoldPolicyWhileEveryReplicaIsDown(t *testing.T) {
 		{name: "ignores a false condition", stored: strings.Replace(held, `"True"`, `"False"`, 1), want: "VIP"},
 		{name: "never makes Proxy anew", stored: strings.Replace(held, `"Proxy"`, `"VIP"`, 1), want: "VIP"},
 		{name: "lets the patcher revert", user: account, want: "VIP"},
-		{name: "obeys ip-mode VIP", edits: []string{annotation(ipmode.Annotation, "VIP")}, want: "VIP"},
-		{name: "obeys ip-mode ignore", edits: []string{annotation(ipmode.Annotation, "ignore")}, want: "VIP"},
-		{name: "holds under ip-mode Proxy", edits: []string{annotation(ipmode.Annotation, "Proxy")}, want: "Proxy"},
+		{name: "obeys ip-mode VIP", edits: []string{annotation(api.AnnotationIPMode, "VIP")}, want: "VIP"},
+		{name: "obeys ip-mode ignore", edits: []string{annotation(api.AnnotationIPMode, "ignore")}, want: "VIP"},
+		{name: "holds under ip-mode Proxy", edits: []string{annotation(api.AnnotationIPMode, "Proxy")}, want: "Proxy"},
 		{name: "lets go through a change of type and class", want: "VIP",
 			edits: []string{`{"spec": {"type": "NodePort"}}`, `{"spec": {"type": "LoadBalancer", "loadBalancerClass": "example.com/other"}}`}},
 	} {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // Helm 3 merges on the client and Helm 4 applies on the server. Neither may disturb what lbshim wrote.
@@ -15,12 +15,12 @@ func TestHelmKeepsTheCertificateAndLeavesNothingBehind(t *testing.T) {
 		must(t, err)
 		return out.Stdout
 	}
-	for _, version := range []string{apitest.Helm3, apitest.Helm4} {
+	for _, version := range []string{apiserver.Helm3, apiserver.Helm4} {
 		t.Run(version, func(t *testing.T) {
-			program, err := apitest.HelmProgram(version)
+			program, err := apiserver.HelmProgram(version)
 			must(t, err)
 			helm := func(values string, args ...string) {
-				_, err := apitest.Run(server.Command(t.Context(), program, append(args, "--namespace", namespace)...), values)
+				_, err := apiserver.Run(server.Command(t.Context(), program, append(args, "--namespace", namespace)...), values)
 				must(t, err)
 			}
 			written := func() string {

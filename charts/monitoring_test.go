@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 var (
@@ -50,7 +50,7 @@ func TestAlertsDashboardAndDocsNameExportedMetrics(t *testing.T) {
 
 	release := installChart(t, shared.Server(t), monitoredValues)
 	must(t, release.Start(t.Context()))
-	apitest.Eventually(t, func() (failures error) {
+	apiserver.Eventually(t, func() (failures error) {
 		var metrics string
 		for _, container := range release.Replicas()[0].Containers() {
 			text, err := container.Get(t.Context(), "/metrics")

@@ -14,7 +14,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/lbshim/lbshim/certs"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // recorder takes lbshim's place behind the chart's Service, and notes which paths are called.
@@ -24,7 +24,7 @@ type recorder struct {
 	broken string
 }
 
-func startRecorder(t *testing.T, server *apitest.Server) *recorder {
+func startRecorder(t *testing.T, server *apiserver.Server) *recorder {
 	t.Helper()
 	source, err := certs.FromSecret(server.Client, certs.SecretOptions{
 		Mode: certs.ModeBuiltin, Namespace: namespace, Secret: name + "-tls", Webhook: name, Lifetime: certs.DefaultLifetime, CALifetime: certs.DefaultCALifetime,
@@ -33,7 +33,7 @@ func startRecorder(t *testing.T, server *apitest.Server) *recorder {
 	var running sync.WaitGroup
 	running.Go(func() { _ = source.Run(t.Context()) })
 	t.Cleanup(running.Wait)
-	apitest.Eventually(t, source.Ready)
+	apiserver.Eventually(t, source.Ready)
 
 	r := &recorder{}
 	backend := httptest.NewUnstartedServer(r)

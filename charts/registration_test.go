@@ -12,10 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/provider"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // awkwardUser would break out of a CEL string or a regular expression, were it pasted into one.
@@ -95,8 +96,8 @@ var policyRequests = []request{
 
 	{name: "a create with no rule", in: "plain", do: create(lb()), calls: both},
 	{name: "removing an intent", in: "plain", do: update(lb(withIntent), `{"metadata": {"annotations": null}}`), calls: both, blocked: true},
-	{name: "editing what lbshim wrote to", in: "plain", do: update(lb(annotation(intent.Applied, "{}")), changeSpec), calls: both, blocked: true},
-	{name: "overriding ipMode", in: "plain", do: update(lb(), annotation(intent.IPMode, "VIP")), calls: both},
+	{name: "editing what lbshim wrote to", in: "plain", do: update(lb(annotation(api.AnnotationApplied, "{}")), changeSpec), calls: both, blocked: true},
+	{name: "overriding ipMode", in: "plain", do: update(lb(), annotation(api.AnnotationIPMode, "VIP")), calls: both},
 	{name: "naming an address", in: "plain", do: update(lb(), fixAddress), calls: both, blocked: true},
 	{name: "keeping an address", in: "plain", do: update(lb(fixAddress), annotate), calls: both},
 
@@ -134,7 +135,7 @@ var policyRequests = []request{
 	{name: "an exempt user gets no default", in: "defaulted", user: "admin-1", do: create(lb()), calls: both},
 	{name: "an exempt namespace's intent", in: "team-free", do: create(lb(withIntent)), calls: both, blocked: true},
 	{name: "an exempt user's intent", in: "app-gold", user: "admin-1", do: update(lb(withIntent), annotate), calls: both, blocked: true},
-	{name: "an exempt user's replace", in: "plain", user: "admin-1", do: update(lb(annotation(intent.Applied, "{}")), `{"metadata": {"annotations": null}}`), calls: both, blocked: true},
+	{name: "an exempt user's replace", in: "plain", user: "admin-1", do: update(lb(annotation(api.AnnotationApplied, "{}")), `{"metadata": {"annotations": null}}`), calls: both, blocked: true},
 	{name: "an exempt group's address", in: "team-a", group: "platform:a/b", do: create(lb(fixAddress)), calls: both, blocked: true},
 	{name: "a user's name is text", in: "team-a", user: awkwardUser, do: create(lb()), calls: both},
 	{name: "and no regular expression", in: "team-a", user: `x\é`, do: create(lb()), calls: both, blocked: true},
@@ -188,11 +189,11 @@ var registrations = []struct {
 func TestRegistration(t *testing.T) {
 	t.Run("newest", func(t *testing.T) { testRegistration(t, shared.Server(t)) })
 	t.Run("oldest", func(t *testing.T) {
-		testRegistration(t, apitest.New(t, apitest.Options{Version: apitest.Kubernetes129}))
+		testRegistration(t, apiserver.New(t, apiserver.Options{Version: apiserver.Kubernetes129}))
 	})
 }
 
-func testRegistration(t *testing.T, server *apitest.Server) {
+func testRegistration(t *testing.T, server *apiserver.Server) {
 	for name, labels := range namespaceLabels {
 		_, err := server.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}, metav1.CreateOptions{})
 		must(t, err)
@@ -210,7 +211,7 @@ func testRegistration(t *testing.T, server *apitest.Server) {
 			checks = append(checks, func() error { return r.check(webhooks, send) })
 		}
 		// The API server takes a moment to load the new registration.
-		apitest.Eventually(t, func() (failures error) {
+		apiserver.Eventually(t, func() (failures error) {
 			for _, check := range checks {
 				failures = errors.Join(failures, check())
 			}

@@ -12,14 +12,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/lbshim/lbshim/internal/apitest"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestRendersTheSameTwiceAndUnderHelm3And4(t *testing.T) {
 	for _, values := range []string{"", everyPart, policyValues} {
 		var renderings []manifest
-		for _, version := range []string{apitest.Helm3, apitest.Helm4} {
+		for _, version := range []string{apiserver.Helm3, apiserver.Helm4} {
 			first, err := template(t, version, values)
 			must(t, err)
 			if second, err := template(t, version, values); second != first || err != nil {

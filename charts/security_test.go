@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestPodsMeetRestrictedPodSecurity(t *testing.T) {
@@ -62,13 +62,13 @@ func TestRBACLimits(t *testing.T) {
 		{"webhook: {enabled: false}", []string{patchStatus}, []string{patchCABundle, createSecret, watchOwnSecret}},
 	} {
 		must(t, release.UpgradeChart(t.Context(), test.values))
-		apitest.Eventually(t, func() error {
+		apiserver.Eventually(t, func() error {
 			return errors.Join(expectRights(t, server, true, test.allowed), expectRights(t, server, false, test.denied), expectRights(t, server, false, alwaysDenied))
 		})
 	}
 }
 
-func expectRights(t *testing.T, server *apitest.Server, want bool, rights []string) (failures error) {
+func expectRights(t *testing.T, server *apiserver.Server, want bool, rights []string) (failures error) {
 	for _, right := range rights {
 		parts := strings.Fields(right)
 		for i := range parts {

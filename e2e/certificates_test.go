@@ -18,7 +18,8 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/certmanager"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const healLimit = 30 * time.Second
@@ -75,13 +76,13 @@ func newCA(before, after issued) bool   { return after.ca != before.ca }
 func (c cluster) awaitChange(t *testing.T, secretName string, want change, fault func()) time.Duration {
 	t.Helper()
 	var before issued
-	apitest.Eventually(t, func() (err error) {
+	apiserver.Eventually(t, func() (err error) {
 		before, err = c.served(t, secretName)
 		return err
 	})
 	began := time.Now()
 	fault()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		after, err := c.served(t, secretName)
 		if err == nil && !want(before, after) {
 			before, err = after, errors.New("the certificate has not changed in the way awaited")

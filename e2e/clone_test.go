@@ -18,13 +18,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func runIn(t *testing.T, dir string, cmd *exec.Cmd) string {
 	t.Helper()
 	cmd.Dir = dir
-	out, err := apitest.Run(cmd, "")
+	out, err := apiserver.Run(cmd, "")
 	must(t, err)
 	return out.Stdout
 }
@@ -32,7 +32,7 @@ func runIn(t *testing.T, dir string, cmd *exec.Cmd) string {
 // clone holds only what is committed, plus the programs that this checkout has fetched.
 func clone(t *testing.T) string {
 	t.Helper()
-	root, err := apitest.Root()
+	root, err := apiserver.Root()
 	must(t, err)
 	dir := t.TempDir()
 	runIn(t, dir, exec.CommandContext(t.Context(), "git", "clone", "--quiet", "file://"+root, "."))

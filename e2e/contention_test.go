@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const patcherWrites = "lbshim_ipmode_writes_total"
@@ -78,7 +78,7 @@ func TestDeletingANamespaceMidwayIsQuiet(t *testing.T) {
 		c.create(t, svc)
 	}
 	must(t, c.Client.CoreV1().Namespaces().Delete(t.Context(), namespace, metav1.DeleteOptions{}))
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if _, err := c.Client.CoreV1().Namespaces().Get(t.Context(), namespace, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return fmt.Errorf("%s is not gone: %w", namespace, err)
 		}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // diagnosis maps a check to its status and a part of its message, such as "fail: no patcher".
@@ -18,7 +18,7 @@ type diagnosis map[string]string
 // awaitDiagnosis waits until doctor says this, fails no other check, and exits accordingly.
 func (c cluster) awaitDiagnosis(t *testing.T, want diagnosis) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		out, exit := c.lbshim(t, "doctor", "-o", "json")
 		var report struct {
 			Checks []struct{ Check, Status, Message, Fix string }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 var soak = flag.Duration("soak", 0, "how long TestSoak repeats the rollouts")
@@ -96,7 +96,7 @@ func TestBadConfigLeavesTheOldPodsServing(t *testing.T) {
 // awaitCrash returns the last words of a container that ended with an error, as kubectl describe shows them.
 func (c cluster) awaitCrash(t *testing.T) (said string) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		for _, pod := range c.pods(t) {
 			for _, container := range pod.Status.ContainerStatuses {
 				if end := container.LastTerminationState.Terminated; end != nil && end.ExitCode != 0 {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // cliReport is what these tests read of `lbshim status` and `lbshim check`.
@@ -103,7 +103,7 @@ func (c cluster) handOver(t *testing.T, svc *corev1.Service) {
 	t.Helper()
 	c.kubectl(t, "annotate", "service", svc.Name, "lbshim.io/ip-mode=ignore")
 	c.await(t, svc, isUnmarked)
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		c.resync(t, svc, 1)
 		if row := c.status(t).service(t, svc); row.SetBy != "vendor" {
 			return fmt.Errorf("status has not seen the vendor set Proxy: %+v", row)

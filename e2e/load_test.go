@@ -12,7 +12,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const pace = 100 * time.Millisecond
@@ -108,7 +108,7 @@ func (l *load) awaitSyncs(t *testing.T, more int) {
 	for _, svc := range l.services {
 		before = append(before, l.cluster.Cloud.Syncs(svc))
 	}
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		for i, svc := range l.services {
 			if got := l.cluster.Cloud.Syncs(svc) - before[i]; got < more {
 				return fmt.Errorf("%s was synced %d times, want %d", svc.Name, got, more)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestMain(m *testing.M) {
@@ -126,5 +126,5 @@ func (c cluster) useCloud(t *testing.T, behaviour cloud.Behaviour) {
 
 func must(t *testing.T, err error) {
 	t.Helper()
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/lab"
 	"github.com/lbshim/lbshim/e2e/probe"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
@@ -90,7 +90,7 @@ type term struct {
 // awaitLeader returns the term of a pod that exists, once that is not the previous one.
 func (c cluster) awaitLeader(t *testing.T, previous term) (present term) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		lease, err := c.Client.CoordinationV1().Leases(lab.ReleaseNamespace).Get(t.Context(), lab.Release, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -109,7 +109,7 @@ func (c cluster) awaitLeader(t *testing.T, previous term) (present term) {
 // awaitEvent waits for an Event about svc, and returns how many of that reason it has had.
 func (c cluster) awaitEvent(t *testing.T, svc *corev1.Service, reason string) (count int) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		events, err := c.Client.CoreV1().Events(svc.Namespace).List(t.Context(), metav1.ListOptions{
 			FieldSelector: "involvedObject.uid=" + string(svc.UID) + ",reason=" + reason,
 		})

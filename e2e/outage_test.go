@@ -11,7 +11,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func (c cluster) scale(t *testing.T, replicas int) {
@@ -68,7 +68,7 @@ func TestOutageWithoutTheHoldPolicy(t *testing.T) {
 	must(t, c.Settle(t.Context()))
 }
 
-var servesHoldPolicy = lab.Options{APIServerFlags: apitest.MutatingPolicyFlags()}
+var servesHoldPolicy = lab.Options{APIServerFlags: apiserver.MutatingPolicyFlags()}
 
 func TestOutageWithTheHoldPolicy(t *testing.T) {
 	c := clusterWith(t, servesHoldPolicy)
@@ -101,7 +101,7 @@ func TestAPIServerRestartTakesNothingBack(t *testing.T) {
 	load := c.startLoad(t)
 
 	c.StopAPIServer()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if patcherMetric(t, leader.pod, "lbshim_leader") == 1 {
 			return errors.New("the patcher still thinks that it leads")
 		}

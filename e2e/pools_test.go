@@ -6,8 +6,8 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
-	"github.com/lbshim/lbshim/internal/claim"
+	"github.com/lbshim/lbshim/internal/ipam"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestACloudDirectorServiceComesUpOnItsPoolsAddress(t *testing.T) {
@@ -25,8 +25,8 @@ func TestACloudDirectorServiceComesUpOnItsPoolsAddress(t *testing.T) {
 	c.awaitReachable(t, svc)
 
 	c.remove(t, svc)
-	apitest.Eventually(t, func() error {
-		claims, err := claim.NewStore(c.Client, lab.ReleaseNamespace).List(t.Context())
+	apiserver.Eventually(t, func() error {
+		claims, err := ipam.NewStore(c.Client, lab.ReleaseNamespace).List(t.Context())
 		if len(claims) > 0 {
 			return fmt.Errorf("still claimed: %v", claims)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func (c cluster) setModeByHand(t *testing.T, svc *corev1.Service, mode corev1.LoadBalancerIPMode) {
@@ -45,7 +45,7 @@ func TestWithoutLbshim(t *testing.T) {
 		svc := c.provision(t, passThroughService("cut-off"))
 		c.awaitReachableFromOutside(t, svc)
 		c.setModeByHand(t, svc, proxy)
-		apitest.Eventually(t, func() error {
+		apiserver.Eventually(t, func() error {
 			if _, err := c.FromOutside(t.Context(), svc); err == nil {
 				return errors.New("outside traffic still flows")
 			}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
@@ -79,7 +79,7 @@ func (c cluster) provision(t *testing.T, svc *corev1.Service) *corev1.Service {
 func (c cluster) remove(t *testing.T, svc *corev1.Service) {
 	t.Helper()
 	ctx := context.WithoutCancel(t.Context())
-	must(t, apitest.Poll(ctx, func() error {
+	must(t, apiserver.Poll(ctx, func() error {
 		err := c.Client.CoreV1().Services(svc.Namespace).Delete(ctx, svc.Name, metav1.DeleteOptions{})
 		if apierrors.IsNotFound(err) {
 			return nil
@@ -92,7 +92,7 @@ func (c cluster) remove(t *testing.T, svc *corev1.Service) {
 func (c cluster) await(t *testing.T, svc *corev1.Service, states ...state) *corev1.Service {
 	t.Helper()
 	var present *corev1.Service
-	apitest.Eventually(t, func() (err error) {
+	apiserver.Eventually(t, func() (err error) {
 		if present, err = c.Client.CoreV1().Services(svc.Namespace).Get(t.Context(), svc.Name, metav1.GetOptions{}); err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (c cluster) expectAlways(t *testing.T, from *corev1.Service, states ...stat
 // by a kube-proxy sync. It returns the address that the backend saw.
 func (c cluster) awaitReachable(t *testing.T, svc *corev1.Service) (source string) {
 	t.Helper()
-	apitest.Eventually(t, func() (err error) {
+	apiserver.Eventually(t, func() (err error) {
 		source, err = c.FromPod(t.Context(), svc)
 		return err
 	})
@@ -158,7 +158,7 @@ func (c cluster) awaitReachable(t *testing.T, svc *corev1.Service) (source strin
 // awaitReset waits for the fault that lbshim cures: outside requests work, and a pod's are reset.
 func (c cluster) awaitReset(t *testing.T, svc *corev1.Service) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if _, err := c.FromOutside(t.Context(), svc); err != nil {
 			return fmt.Errorf("from outside: %w", err)
 		}
@@ -171,7 +171,7 @@ func (c cluster) awaitReset(t *testing.T, svc *corev1.Service) {
 
 func (c cluster) awaitReachableFromOutside(t *testing.T, svc *corev1.Service) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		_, err := c.FromOutside(t.Context(), svc)
 		return err
 	})

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestKubernetes130(t *testing.T) {
-	c := clusterWith(t, lab.Options{Version: apitest.Kubernetes130})
+	c := clusterWith(t, lab.Options{Version: apiserver.Kubernetes130})
 	c.expectInstallCures(t, lab.IPTables)
 	created := c.create(t, neutralService("new"))
 	c.resync(t, c.await(t, created, hasAddress), 10)
@@ -21,12 +21,12 @@ func TestKubernetes130(t *testing.T) {
 
 func TestKubernetes129WaitsForTheFeatureGate(t *testing.T) {
 	const gate = "--feature-gates=LoadBalancerIPMode=true"
-	c := clusterWith(t, lab.Options{Version: apitest.Kubernetes129, KubeProxyFlags: []string{gate}})
+	c := clusterWith(t, lab.Options{Version: apiserver.Kubernetes129, KubeProxyFlags: []string{gate}})
 	old := c.provision(t, lab.ProxyService("old"))
 	c.install(t, "")
 	processes := c.containerIDs(t)
 	leader := c.awaitLeader(t, term{})
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if patcherMetric(t, leader.pod, "lbshim_ipmode_supported") != 0 {
 			return errors.New("the patcher has not noticed that ipMode is dropped")
 		}

@@ -3,15 +3,11 @@
 # Groups: control-plane, old-api-servers, helm, helm3, node, old-kubernetes, lint.
 set -euo pipefail
 
-KUBERNETES=1.34.3
-OLD_KUBERNETES=(1.29.4 1.30.3)
-ETCD=3.4.16
-HELM=4.2.0
-HELM3=3.19.0
-GOLANGCI_LINT=2.12.2
-SETUP_ENVTEST=v0.25.3
+root=$(cd "$(dirname "$0")/.." && pwd)
+source "$root/internal/testing/apiserver/versions.env"
+OLD_KUBERNETES=("$KUBERNETES_129" "$KUBERNETES_130")
 
-tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+tools="$root/.tools"
 mkdir -p "$tools"
 
 fail() { echo "error: $*" >&2; exit 1; }
@@ -143,7 +139,7 @@ for group; do
   case $group in
     control-plane) control_plane ;;
     old-api-servers) old_api_servers ;;
-    helm) helm_version "$HELM" ;;
+    helm) helm_version "$HELM4" ;;
     helm3) helm_version "$HELM3" ;;
     node) node ;;
     old-kubernetes) old_kubernetes ;;

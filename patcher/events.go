@@ -10,19 +10,8 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/ipmode"
-)
-
-type eventReason string
-
-const (
-	reasonSet       eventReason = "IPModeSet"
-	reasonRepaired  eventReason = "IPModeRepaired"
-	reasonReverted  eventReason = "IPModeReverted"
-	reasonReleased  eventReason = "IPModeReleased"
-	reasonContested eventReason = "IPModeContested"
-	reasonUnsure    eventReason = "IPModeUnsure"
-	reasonObserved  eventReason = "IPModeObserved"
 )
 
 // events writes each Event to the log as well.
@@ -34,10 +23,10 @@ type events struct {
 func newEvents(ctx context.Context, client kubernetes.Interface, log *slog.Logger) *events {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.CoreV1().Events("")})
-	return &events{recorder: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "lbshim"}), log: log}
+	return &events{recorder: broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: api.Name}), log: log}
 }
 
-func (e *events) emit(svc *corev1.Service, eventType string, reason eventReason, message string) {
+func (e *events) emit(svc *corev1.Service, eventType string, reason api.EventReason, message string) {
 	level := slog.LevelInfo
 	if eventType == corev1.EventTypeWarning {
 		level = slog.LevelWarn
@@ -52,15 +41,15 @@ func (e *events) reportChange(old, svc *corev1.Service, decide func(*corev1.Serv
 	const proxy, vip = corev1.LoadBalancerIPModeProxy, corev1.LoadBalancerIPModeVIP
 	switch before, after := ipmode.Current(old), ipmode.Current(svc); {
 	case ipmode.Held(svc) && !ipmode.Held(old):
-		e.emit(svc, corev1.EventTypeNormal, reasonSet, "Set ipMode to Proxy: "+decide(svc).Message)
+		e.emit(svc, corev1.EventTypeNormal, api.EventSet, "Set ipMode to Proxy: "+decide(svc).Message)
 	case ipmode.Held(svc) && before == vip && after == proxy:
-		e.emit(svc, corev1.EventTypeNormal, reasonRepaired, "Set ipMode back to Proxy after a status write that the webhook missed")
+		e.emit(svc, corev1.EventTypeNormal, api.EventRepaired, "Set ipMode back to Proxy after a status write that the webhook missed")
 	case !ipmode.HasCondition(old) || ipmode.HasCondition(svc):
 	case before == proxy && after == vip:
-		e.emit(svc, corev1.EventTypeNormal, reasonReverted, "Set ipMode back to VIP: "+decide(svc).Message)
+		e.emit(svc, corev1.EventTypeNormal, api.EventReverted, "Set ipMode back to VIP: "+decide(svc).Message)
 	case after == "" && svc.Spec.Type == corev1.ServiceTypeLoadBalancer:
-		e.emit(svc, corev1.EventTypeNormal, reasonReleased, "Stopped managing ipMode: the status has no IP")
+		e.emit(svc, corev1.EventTypeNormal, api.EventReleased, "Stopped managing ipMode: the status has no IP")
 	default:
-		e.emit(svc, corev1.EventTypeNormal, reasonReleased, "Stopped managing ipMode: "+decide(svc).Message)
+		e.emit(svc, corev1.EventTypeNormal, api.EventReleased, "Stopped managing ipMode: "+decide(svc).Message)
 	}
 }

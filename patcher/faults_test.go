@@ -16,9 +16,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/ipmode"
-	ts "github.com/lbshim/lbshim/internal/testservice"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 // beforeFirstWrite lets another writer get in between the patcher's read and its write.
@@ -35,9 +36,9 @@ func beforeFirstWrite(interfere func()) fault {
 // watch calls back for each stored revision from now on.
 func (s *scene) watch(each func(*corev1.Service)) {
 	list, err := s.services.List(s.Context(), metav1.ListOptions{})
-	apitest.Must(s, err)
+	apiserver.Must(s, err)
 	revisions, err := s.services.Watch(s.Context(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})
-	apitest.Must(s, err)
+	apiserver.Must(s, err)
 	var running sync.WaitGroup
 	running.Go(func() {
 		for event := range revisions.ResultChan() {
@@ -141,8 +142,8 @@ func TestItCatchesUpAfterAnExpiredWatch(t *testing.T) {
 	s.provision("steady", vip, proxyOn)
 	watch := &expiringWatch{stall: make(chan context.CancelFunc, 8), release: make(chan struct{})}
 	s.start(hetzner, watch.roundTrip)
-	s.expectEvents("missed", reasonSet)
-	s.expectEvents("steady", reasonSet)
+	s.expectEvents("missed", api.EventSet)
+	s.expectEvents("steady", api.EventSet)
 	steady := s.get("steady").ResourceVersion
 
 	for stall := range watch.stall {
@@ -179,13 +180,13 @@ func TestItBacksOffFromAControllerThatRevertsAtOnce(t *testing.T) {
 	s := newScene(t)
 	s.provision("edge", vip, proxyOn)
 	s.watch(func(svc *corev1.Service) {
-		if svc.Name == "edge" && ipmode.Current(svc) == proxy && svc.Annotations[ipmode.Annotation] == "" {
+		if svc.Name == "edge" && ipmode.Current(svc) == proxy && svc.Annotations[api.AnnotationIPMode] == "" {
 			s.setStatus("edge", vip, address)
 		}
 	})
 	r := s.start(hetzner, nil)
-	apitest.Eventually(t, func() error {
-		if events := s.events("edge"); !slices.Contains(events, reasonContested) {
+	apiserver.Eventually(t, func() error {
+		if events := s.events("edge"); !slices.Contains(events, api.EventContested) {
 			return fmt.Errorf("Events are %v", events)
 		}
 		return nil
@@ -194,7 +195,7 @@ func TestItBacksOffFromAControllerThatRevertsAtOnce(t *testing.T) {
 
 	// The rate is the subject here, and a slow machine only lowers it.
 	began, before := time.Now(), r.writes.Load()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if r.writes.Load() < before+2 {
 			return errors.New("it has stopped trying")
 		}
@@ -203,7 +204,7 @@ func TestItBacksOffFromAControllerThatRevertsAtOnce(t *testing.T) {
 	if took := time.Since(began); took < 2*time.Second {
 		t.Errorf("2 writes in %v while contested", took)
 	}
-	s.edit("edge", ts.Annotated(ipmode.Annotation, "VIP"))
+	s.edit("edge", fixture.Annotated(api.AnnotationIPMode, "VIP"))
 	s.expect("edge", vip, false)
 }
 
@@ -213,10 +214,10 @@ func TestDeletionCausesNoRetriesAndNoErrors(t *testing.T) {
 	s.provision("terminating", vip)
 	deleted := make(chan error, 1)
 	r := s.start(hetzner, beforeFirstWrite(func() { deleted <- s.services.Delete(t.Context(), "doomed", metav1.DeleteOptions{}) }))
-	apitest.Must(t, <-deleted)
+	apiserver.Must(t, <-deleted)
 	s.settle()
 
-	apitest.Must(t, s.server.Client.CoreV1().Namespaces().Delete(t.Context(), s.namespace, metav1.DeleteOptions{}))
+	apiserver.Must(t, s.server.Client.CoreV1().Namespaces().Delete(t.Context(), s.namespace, metav1.DeleteOptions{}))
 	s.edit("terminating", proxyOn)
 	s.expect("terminating", proxy, true)
 	r.stop()

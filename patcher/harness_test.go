@@ -22,11 +22,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/ipmode"
-	ts "github.com/lbshim/lbshim/internal/testservice"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 const (
@@ -37,9 +38,9 @@ const (
 )
 
 var (
-	shared   apitest.Shared
-	proxyOn  = ts.Annotated(proxyKey, "true")
-	proxyOff = ts.Annotated(proxyKey, "false")
+	shared   apiserver.Shared
+	proxyOn  = fixture.Annotated(proxyKey, "true")
+	proxyOff = fixture.Annotated(proxyKey, "false")
 )
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
@@ -48,7 +49,7 @@ func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 // A patcher sees every namespace, so scenes run one at a time and remove their Services.
 type scene struct {
 	*testing.T
-	server    *apitest.Server
+	server    *apiserver.Server
 	namespace string
 	services  typedcorev1.ServiceInterface
 }
@@ -58,18 +59,18 @@ func newScene(t *testing.T) *scene {
 	s.namespace = s.server.Namespace(t, "patcher", nil)
 	s.services = s.server.Client.CoreV1().Services(s.namespace)
 	t.Cleanup(func() {
-		apitest.Must(t, s.server.Client.CoreV1().RESTClient().Delete().Namespace(s.namespace).Resource("services").Do(context.Background()).Error())
+		apiserver.Must(t, s.server.Client.CoreV1().RESTClient().Delete().Namespace(s.namespace).Resource("services").Do(context.Background()).Error())
 	})
 	return s
 }
 
 // provision creates a Service and gives it an address.
-func (s *scene) provision(name string, mode corev1.LoadBalancerIPMode, options ...ts.Option) {
+func (s *scene) provision(name string, mode corev1.LoadBalancerIPMode, options ...fixture.Option) {
 	s.Helper()
-	svc := ts.New(options...)
+	svc := fixture.New(options...)
 	svc.Namespace, svc.Name = s.namespace, name
 	_, err := s.services.Create(s.Context(), svc, metav1.CreateOptions{})
-	apitest.Must(s, err)
+	apiserver.Must(s, err)
 	s.setStatus(name, mode, address)
 }
 
@@ -84,21 +85,21 @@ func (s *scene) setStatus(name string, mode corev1.LoadBalancerIPMode, ip string
 func (s *scene) get(name string) *corev1.Service {
 	s.Helper()
 	svc, err := s.services.Get(s.Context(), name, metav1.GetOptions{})
-	apitest.Must(s, err)
+	apiserver.Must(s, err)
 	return svc
 }
 
-func (s *scene) edit(name string, options ...ts.Option) {
+func (s *scene) edit(name string, options ...fixture.Option) {
 	s.Helper()
-	apitest.Must(s, retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		_, err := s.services.Update(s.Context(), ts.With(s.get(name), options...), metav1.UpdateOptions{})
+	apiserver.Must(s, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		_, err := s.services.Update(s.Context(), fixture.With(s.get(name), options...), metav1.UpdateOptions{})
 		return err
 	}))
 }
 
 func (s *scene) expect(name string, mode corev1.LoadBalancerIPMode, managed bool) {
 	s.Helper()
-	apitest.Eventually(s, func() error {
+	apiserver.Eventually(s, func() error {
 		if svc := s.get(name); ipmode.Current(svc) != mode || ipmode.HasCondition(svc) != managed {
 			return fmt.Errorf("%s has status %+v, want %q, managed: %v", name, svc.Status, mode, managed)
 		}
@@ -110,29 +111,29 @@ func (s *scene) expect(name string, mode corev1.LoadBalancerIPMode, managed bool
 func (s *scene) settle() {
 	s.Helper()
 	name := fmt.Sprintf("marker-%d", markers.Add(1))
-	s.provision(name, vip, proxyOn, ts.Annotated(ipmode.Annotation, "Proxy"))
+	s.provision(name, vip, proxyOn, fixture.Annotated(api.AnnotationIPMode, "Proxy"))
 	s.expect(name, proxy, true)
 }
 
 var markers atomic.Int32
 
 // events returns a Service's Event reasons, sorted, each as often as it happened.
-func (s *scene) events(name string) []eventReason {
+func (s *scene) events(name string) []api.EventReason {
 	s.Helper()
 	list, err := s.server.Client.CoreV1().Events(s.namespace).List(s.Context(), metav1.ListOptions{FieldSelector: "involvedObject.name=" + name})
-	apitest.Must(s, err)
-	var reasons []eventReason
+	apiserver.Must(s, err)
+	var reasons []api.EventReason
 	for _, event := range list.Items {
-		reasons = append(reasons, slices.Repeat([]eventReason{eventReason(event.Reason)}, int(event.Count))...)
+		reasons = append(reasons, slices.Repeat([]api.EventReason{api.EventReason(event.Reason)}, int(event.Count))...)
 	}
 	slices.Sort(reasons)
 	return reasons
 }
 
-func (s *scene) expectEvents(name string, want ...eventReason) {
+func (s *scene) expectEvents(name string, want ...api.EventReason) {
 	s.Helper()
 	slices.Sort(want)
-	apitest.Eventually(s, func() error {
+	apiserver.Eventually(s, func() error {
 		if got := s.events(name); !slices.Equal(got, want) {
 			return fmt.Errorf("%s has Events %v, want %v", name, got, want)
 		}
@@ -176,7 +177,7 @@ func (r *replica) logged(text string) int {
 func (s *scene) start(configText string, between fault) *replica {
 	s.Helper()
 	cfg, err := config.Parse([]byte(configText))
-	apitest.Must(s, err)
+	apiserver.Must(s, err)
 	r := &replica{registry: prometheus.NewRegistry()}
 	restConfig := rest.CopyConfig(s.server.Config)
 	restConfig.Wrap(func(next http.RoundTripper) http.RoundTripper {
@@ -191,9 +192,9 @@ func (s *scene) start(configText string, between fault) *replica {
 		})
 	})
 	client, err := kubernetes.NewForConfig(restConfig)
-	apitest.Must(s, err)
+	apiserver.Must(s, err)
 	view, err := cluster.NewView(client, cfg)
-	apitest.Must(s, err)
+	apiserver.Must(s, err)
 
 	ctx, cancel := context.WithCancel(s.Context())
 	var running sync.WaitGroup
@@ -226,7 +227,7 @@ func (r *replica) metric(name, labelValue string) (sum float64) {
 
 func (s *scene) expectMetric(r *replica, name, labelValue string, want float64) {
 	s.Helper()
-	apitest.Eventually(s, func() error {
+	apiserver.Eventually(s, func() error {
 		if got := r.metric(name, labelValue); got != want {
 			return fmt.Errorf("%s{%s} is %v, want %v", name, labelValue, got, want)
 		}

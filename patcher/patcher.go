@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
 )
@@ -47,6 +48,8 @@ type Options struct {
 // It outlives a lost Lease: a sidecar that exits takes its pod, and so the webhook, out of service.
 func Run(ctx context.Context, options Options) error {
 	p := &patcher{Options: options, metrics: newMetrics(options)}
+	p.violations = newViolations(options.Config, options.View, options.Log)
+	options.Metrics.MustRegister(p.violations)
 	p.support = newSupport(options.Log, p.metrics.supported)
 	if !options.View.WaitForSync(ctx) {
 		return nil
@@ -58,7 +61,7 @@ func Run(ctx context.Context, options Options) error {
 				Client:     options.Client.CoordinationV1(),
 				LockConfig: resourcelock.ResourceLockConfig{Identity: options.Identity},
 				// The Lease outlives the release; `lbshim cleanup` finds it by this label.
-				Labels: map[string]string{"app.kubernetes.io/name": "lbshim"},
+				Labels: map[string]string{api.LabelName: api.Name},
 			},
 			LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
 			// Safe before the term has ended, since every write is guarded by resourceVersion.
@@ -77,8 +80,9 @@ func Run(ctx context.Context, options Options) error {
 
 type patcher struct {
 	Options
-	metrics *metrics
-	support *support
+	metrics    *metrics
+	support    *support
+	violations *violations
 	// term is held while leading, so that terms never overlap.
 	term sync.Mutex
 }
@@ -91,6 +95,7 @@ func (p *patcher) lead(ctx context.Context) {
 	defer p.metrics.leading.Store(false)
 
 	var tasks sync.WaitGroup
+	tasks.Go(func() { p.violations.lead(ctx) })
 	for _, task := range p.WhileLeading {
 		tasks.Go(func() { task(ctx) })
 	}

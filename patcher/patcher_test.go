@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
-	"github.com/lbshim/lbshim/internal/ipmode"
-	ts "github.com/lbshim/lbshim/internal/testservice"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 func TestBackfillWritesOnceAndOnlyWhereNeeded(t *testing.T) {
@@ -28,7 +28,7 @@ func TestBackfillWritesOnceAndOnlyWhereNeeded(t *testing.T) {
 	if got := r.writes.Load(); got != 2 {
 		t.Errorf("%d writes, want one for the Service and one for the marker", got)
 	}
-	s.expectEvents("needs", reasonSet)
+	s.expectEvents("needs", api.EventSet)
 	s.expectEvents("plain")
 	for state, want := range map[string]float64{"held": 2, "vip": 1, "vendor": 1, "wrong": 0} {
 		s.expectMetric(r, "lbshim_services", state, want)
@@ -46,9 +46,9 @@ func TestEachChangeInAServicesLifeHasOneEvent(t *testing.T) {
 	s.expect("edge", vip, false)
 	s.edit("edge", proxyOn)
 	s.expect("edge", proxy, true)
-	s.edit("edge", ts.ClusterIP)
+	s.edit("edge", fixture.ClusterIP)
 	s.expect("edge", "", false)
-	s.expectEvents("edge", reasonSet, reasonRepaired, reasonReverted, reasonSet, reasonReleased)
+	s.expectEvents("edge", api.EventSet, api.EventRepaired, api.EventReverted, api.EventSet, api.EventReleased)
 }
 
 func TestOnlyOurOwnProxyIsTakenBack(t *testing.T) {
@@ -58,7 +58,7 @@ func TestOnlyOurOwnProxyIsTakenBack(t *testing.T) {
 	s.provision("ignored", vip, proxyOn)
 	s.expect("ignored", proxy, true)
 	s.edit("vendor", proxyOff)
-	s.edit("ignored", proxyOff, ts.Annotated(ipmode.Annotation, ipmode.Ignore))
+	s.edit("ignored", proxyOff, fixture.Annotated(api.AnnotationIPMode, api.IPModeIgnore))
 	s.settle()
 	s.expect("vendor", proxy, false)
 	s.expect("ignored", proxy, false)
@@ -68,11 +68,11 @@ func TestObserveReportsAndWritesNothing(t *testing.T) {
 	s := newScene(t)
 	s.provision("first", vip, proxyOn)
 	r := s.start(hetzner+"ipMode: {action: observe}", nil)
-	s.expectEvents("first", reasonObserved)
-	s.edit("first", ts.Annotated("example.com/edit", "1"))
+	s.expectEvents("first", api.EventObserved)
+	s.edit("first", fixture.Annotated("example.com/edit", "1"))
 	s.provision("second", vip, proxyOn)
-	s.expectEvents("second", reasonObserved)
-	s.expectEvents("first", reasonObserved)
+	s.expectEvents("second", api.EventObserved)
+	s.expectEvents("first", api.EventObserved)
 	s.expectMetric(r, "lbshim_services", "wrong", 2)
 	if got := r.writes.Load(); got != 0 {
 		t.Errorf("%d writes", got)
@@ -81,15 +81,15 @@ func TestObserveReportsAndWritesNothing(t *testing.T) {
 
 func TestAnUnknownProviderIsExplainedUntilNodesShowIt(t *testing.T) {
 	s := newScene(t)
-	s.provision("edge", vip, proxyOn, ts.Claimed)
+	s.provision("edge", vip, proxyOn, fixture.Claimed)
 	s.start("", nil)
-	s.expectEvents("edge", reasonUnsure)
+	s.expectEvents("edge", api.EventUnsure)
 	s.expect("edge", vip, false)
 
 	nodes := s.server.Client.CoreV1().Nodes()
 	_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node"}, Spec: corev1.NodeSpec{ProviderID: "hcloud://1"}}, metav1.CreateOptions{})
-	apitest.Must(t, err)
-	t.Cleanup(func() { apitest.Must(t, nodes.Delete(context.Background(), "node", metav1.DeleteOptions{})) })
+	apiserver.Must(t, err)
+	t.Cleanup(func() { apiserver.Must(t, nodes.Delete(context.Background(), "node", metav1.DeleteOptions{})) })
 	s.expect("edge", proxy, true)
 	s.edit("edge", func(svc *corev1.Service) { svc.Finalizers = nil })
 }
@@ -97,9 +97,9 @@ func TestAnUnknownProviderIsExplainedUntilNodesShowIt(t *testing.T) {
 func TestAnEditedKindOfLoadBalancerIsNotBelievedAtOnce(t *testing.T) {
 	const prefix = "service.beta.kubernetes.io/do-loadbalancer-"
 	s := newScene(t)
-	s.provision("stated", vip, ts.Annotated(prefix+"type", "REGIONAL_NETWORK"))
+	s.provision("stated", vip, fixture.Annotated(prefix+"type", "REGIONAL_NETWORK"))
 	s.provision("assumed", vip)
-	regional := []ts.Option{ts.Annotated(prefix+"type", "REGIONAL"), ts.Annotated(prefix+"enable-proxy-protocol", "true")}
+	regional := []fixture.Option{fixture.Annotated(prefix+"type", "REGIONAL"), fixture.Annotated(prefix+"enable-proxy-protocol", "true")}
 	s.expectMetric(s.start("provider: digitalocean", nil), "lbshim_leader", "", 1)
 	s.provision("marker", vip, regional...)
 	s.expect("marker", proxy, true)
@@ -107,7 +107,7 @@ func TestAnEditedKindOfLoadBalancerIsNotBelievedAtOnce(t *testing.T) {
 	s.edit("stated", regional...)
 	s.edit("assumed", regional...)
 	s.expect("assumed", proxy, true)
-	s.expectEvents("stated", reasonUnsure)
+	s.expectEvents("stated", api.EventUnsure)
 	s.expect("stated", vip, false)
 	s.setStatus("stated", vip, "203.0.113.99")
 	s.expect("stated", proxy, true)
@@ -124,7 +124,7 @@ func TestOnlyTheLeaderWritesAndAStandbyTakesOver(t *testing.T) {
 		}
 		return next.RoundTrip(r)
 	})
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if attempts.Load() < 3 {
 			return errors.New("the second replica has not stood for election yet")
 		}

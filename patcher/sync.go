@@ -10,14 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/ipmode"
 )
 
-const (
-	fieldManager   = "lbshim"
-	requestTimeout = 15 * time.Second
-)
+const requestTimeout = 15 * time.Second
 
 // sync brings one Service's status in line with the decision. It is safe to repeat.
 func (c *controller) sync(ctx context.Context, name cache.ObjectName) error {
@@ -64,7 +62,7 @@ func firstIP(svc *corev1.Service) string {
 
 func (c *controller) write(ctx context.Context, svc *corev1.Service, decision ipmode.Decision, change ipmode.Change, past *history) error {
 	stored, err := c.Client.CoreV1().Services(svc.Namespace).Patch(ctx, svc.Name, types.JSONPatchType,
-		change.GuardedPatch(time.Now()).JSON(), metav1.PatchOptions{FieldManager: fieldManager}, "status")
+		change.GuardedPatch(time.Now()).JSON(), metav1.PatchOptions{FieldManager: api.FieldManager}, "status")
 	c.metrics.countWrite(decision.Action, err)
 	if err != nil {
 		return fmt.Errorf("patch the status: %w", err)
@@ -86,9 +84,9 @@ func (c *controller) backOff(svc *corev1.Service, past *history, pause time.Dura
 	}
 	past.contestReported = true
 	c.metrics.contested.Inc()
-	c.events.emit(svc, corev1.EventTypeWarning, reasonContested,
+	c.events.emit(svc, corev1.EventTypeWarning, api.EventContested,
 		"Something undoes lbshim's status write at once, so lbshim backs off. Check the status webhook with `lbshim doctor`, "+
-			"or annotate the Service with "+ipmode.Annotation+": "+ipmode.Ignore)
+			"or annotate the Service with "+api.AnnotationIPMode+": "+api.IPModeIgnore)
 }
 
 // explain says, once for each reason, why a Service is left as it is.
@@ -106,9 +104,9 @@ func (c *controller) explain(svc *corev1.Service, decision ipmode.Decision, past
 		return
 	case past.explained == decision.Reason:
 	case unsure:
-		c.events.emit(svc, corev1.EventTypeWarning, reasonUnsure, "Left ipMode as it is: "+decision.Message)
+		c.events.emit(svc, corev1.EventTypeWarning, api.EventUnsure, "Left ipMode as it is: "+decision.Message)
 	default:
-		c.events.emit(svc, corev1.EventTypeNormal, reasonObserved, "Would set ipMode to Proxy, but ipMode.action is observe: "+decision.Message)
+		c.events.emit(svc, corev1.EventTypeNormal, api.EventObserved, "Would set ipMode to Proxy, but ipMode.action is observe: "+decision.Message)
 	}
 	past.explained = decision.Reason
 }

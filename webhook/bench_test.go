@@ -9,10 +9,10 @@ import (
 
 	rfc6902 "gopkg.in/evanphx/json-patch.v4"
 
-	"github.com/lbshim/lbshim/internal/admit"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/admission"
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/ipmode"
-	"github.com/lbshim/lbshim/internal/probe"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // eachReview benchmarks every path on the Service as that path sees it, with and without a policy that changes it.
@@ -27,11 +27,11 @@ func eachReview(b *testing.B, prepare func(e *edge, path string, service []byte)
 					once()
 				}
 			})
-			if answer := e.answer(b, path, reviewOf(b, path, service)); path == probe.PathMutate {
+			if answer := e.answer(b, path, reviewOf(b, path, service)); path == api.PathMutate {
 				patch, err := rfc6902.DecodePatch(answer.Patch)
-				apitest.Must(b, err)
+				apiserver.Must(b, err)
 				service, err = patch.Apply(service)
-				apitest.Must(b, err)
+				apiserver.Must(b, err)
 			}
 		}
 	}
@@ -53,12 +53,12 @@ func BenchmarkReview(b *testing.B) {
 func BenchmarkCore(b *testing.B) {
 	eachReview(b, func(e *edge, path string, service []byte) func() {
 		svc, err := decodeService(service, "")
-		apitest.Must(b, err)
-		request, reviews := admit.Request{Service: svc, Selection: e.View.Select(svc)}, &reviewer{e.Options}
+		apiserver.Must(b, err)
+		request, reviews := admission.Request{Service: svc, Selection: e.View.Select(svc)}, &reviewer{e.Options}
 		return map[string]func(){
-			probe.PathMutate:       func() { admit.Mutate(e.Config, request) },
-			probe.PathValidate:     func() { admit.Validate(e.Config, request) },
-			probe.PathMutateStatus: func() { ipmode.PlanInFlight(reviews.decide, svc, svc) },
+			api.PathMutate:       func() { admission.Mutate(e.Config, request) },
+			api.PathValidate:     func() { admission.Validate(e.Config, request) },
+			api.PathMutateStatus: func() { ipmode.PlanInFlight(reviews.decide, svc, svc) },
 		}[path]
 	})
 }

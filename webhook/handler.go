@@ -10,10 +10,10 @@ import (
 	kwhhttp "github.com/slok/kubewebhook/v2/pkg/http"
 	"github.com/slok/kubewebhook/v2/pkg/model"
 
-	"github.com/lbshim/lbshim/internal/claim"
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
-	"github.com/lbshim/lbshim/internal/probe"
+	"github.com/lbshim/lbshim/internal/ipam"
 )
 
 // Options is what the handler works with.
@@ -23,7 +23,7 @@ type Options struct {
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 	// Pools may be nil when no pool has addresses.
-	Pools *claim.Allocator
+	Pools *ipam.Allocator
 }
 
 // reviewer holds the method behind each path.
@@ -35,9 +35,9 @@ func NewHandler(options Options) (http.Handler, error) {
 	metrics := newMetrics(options.Metrics)
 	mux := http.NewServeMux()
 	for _, hook := range []*hook{
-		{path: probe.PathMutate, kind: model.WebhookKindMutating, review: reviews.mutate},
-		{path: probe.PathValidate, kind: model.WebhookKindValidating, review: reviews.validate},
-		{path: probe.PathMutateStatus, kind: model.WebhookKindMutating, review: reviews.mutateStatus},
+		{path: api.PathMutate, kind: model.WebhookKindMutating, review: reviews.mutate},
+		{path: api.PathValidate, kind: model.WebhookKindValidating, review: reviews.validate},
+		{path: api.PathMutateStatus, kind: model.WebhookKindMutating, review: reviews.mutateStatus},
 	} {
 		hook.log = options.Log.With("webhook", hook.ID())
 		handler, err := kwhhttp.HandlerFor(kwhhttp.HandlerConfig{Webhook: hook})

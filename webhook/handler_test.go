@@ -19,8 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/lbshim/lbshim/internal/apitest"
-	"github.com/lbshim/lbshim/internal/probe"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestFieldsThatOurTypesDoNotKnowSurviveEveryPatch(t *testing.T) {
@@ -30,13 +30,13 @@ func TestFieldsThatOurTypesDoNotKnowSurviveEveryPatch(t *testing.T) {
 		`"status":{`, `"status":{"future":4,"conditions":[{"type":"Other","future":5}],`,
 	).Replace(string(ingressService(t))))
 	for path, changed := range map[string]string{
-		probe.PathMutateStatus: `status.loadBalancer.ingress.#(ipMode=="Proxy")`,
-		probe.PathMutate:       `metadata.annotations.lbshim\.io/applied`,
+		api.PathMutateStatus: `status.loadBalancer.ingress.#(ipMode=="Proxy")`,
+		api.PathMutate:       `metadata.annotations.lbshim\.io/applied`,
 	} {
 		patch, err := rfc6902.DecodePatch(e.answer(t, path, reviewOf(t, path, service)).Patch)
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		patched, err := patch.Apply(service)
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		const unknown = "[spec.future,metadata.future,status.loadBalancer.ingress.#.future,status.future,status.conditions.0.future]"
 		if kept := gjson.GetBytes(patched, unknown).Raw; kept != "[1,2,[3,3],4,5]" || !gjson.GetBytes(patched, changed).Exists() {
 			t.Errorf("%s kept %s in %s", path, kept, patched)
@@ -48,7 +48,7 @@ func TestAServiceDecodesAsTheAPIServerWouldDecodeIt(t *testing.T) {
 	raw := bytes.Replace(ingressService(t), []byte(`"spec":{`), []byte(`"spec":{"Type":"ClusterIP","externalIPs":null,`), 1)
 	raw = bytes.Replace(raw, []byte(`"Update"`), []byte(`"Apply"`), 1)
 	want := &corev1.Service{}
-	apitest.Must(t, strictjson.UnmarshalCaseSensitivePreserveInts(raw, want))
+	apiserver.Must(t, strictjson.UnmarshalCaseSensitivePreserveInts(raw, want))
 	want.TypeMeta = metav1.TypeMeta{}
 	if got, err := decodeService(raw, ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
@@ -56,7 +56,7 @@ func TestAServiceDecodesAsTheAPIServerWouldDecodeIt(t *testing.T) {
 }
 
 func TestNothingIsTakenBeforeTheCachesSync(t *testing.T) {
-	answer := unsyncedEdge(t, policyConfig).answer(t, probe.PathMutateStatus, reviewOf(t, probe.PathMutateStatus, ingressService(t)))
+	answer := unsyncedEdge(t, policyConfig).answer(t, api.PathMutateStatus, reviewOf(t, api.PathMutateStatus, ingressService(t)))
 	if !answer.Allowed || string(answer.Patch) != "[]" {
 		t.Errorf("got allowed: %v, patch %s", answer.Allowed, answer.Patch)
 	}
@@ -64,11 +64,11 @@ func TestNothingIsTakenBeforeTheCachesSync(t *testing.T) {
 
 func TestOnlyADryRunAnswersTheProbe(t *testing.T) {
 	e := newEdge(t)
-	service := bytes.Replace(ingressService(t), []byte(`"annotations":{`), []byte(`"annotations":{"`+probe.Annotation+`":"",`), 1)
+	service := bytes.Replace(ingressService(t), []byte(`"annotations":{`), []byte(`"annotations":{"`+api.AnnotationProbe+`":"",`), 1)
 	for _, path := range allPaths {
 		for _, dryRun := range []bool{true, false} {
 			answer := e.answer(t, path, reviewOf(t, path, service, func(r *admissionv1.AdmissionRequest) { r.DryRun = &dryRun }))
-			if slices.Contains(answer.Warnings, probe.Warning(path)) != dryRun {
+			if slices.Contains(answer.Warnings, api.ProbeWarning(path)) != dryRun {
 				t.Errorf("%s, dry run %v: warnings %q", path, dryRun, answer.Warnings)
 			}
 		}
@@ -125,7 +125,7 @@ func TestAnOversizedReviewIsRefusedWithoutReadingItAll(t *testing.T) {
 	e := newEdge(t)
 	for declared, mostRead := range map[int64]int{1 << 30: 0, -1: 7 << 20} {
 		body, recorder := &endless{}, httptest.NewRecorder()
-		request := httptest.NewRequest(http.MethodPost, probe.PathValidate, io.NopCloser(body))
+		request := httptest.NewRequest(http.MethodPost, api.PathValidate, io.NopCloser(body))
 		request.ContentLength = declared
 		e.ServeHTTP(recorder, request)
 		if recorder.Code != http.StatusRequestEntityTooLarge || !strings.Contains(recorder.Body.String(), "6 MiB") || body.read > mostRead {
@@ -140,7 +140,7 @@ func TestAPanicIsACountedError(t *testing.T) {
 		next: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("bug") }),
 		log:  slog.New(slog.DiscardHandler), metrics: newMetrics(e.registry).of("validate"),
 	}
-	if got := e.post(probe.PathValidate, reviewOf(t, probe.PathValidate, ingressService(t))); got.Code != http.StatusInternalServerError || e.count(t, resultError) != 1 {
+	if got := e.post(api.PathValidate, reviewOf(t, api.PathValidate, ingressService(t))); got.Code != http.StatusInternalServerError || e.count(t, resultError) != 1 {
 		t.Errorf("got %d %s", got.Code, got.Body)
 	}
 }

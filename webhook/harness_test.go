@@ -14,15 +14,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
-	"github.com/lbshim/lbshim/internal/probe"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 var (
-	shared   apitest.Shared
-	allPaths = []string{probe.PathMutate, probe.PathValidate, probe.PathMutateStatus}
+	shared   apiserver.Shared
+	allPaths = []string{api.PathMutate, api.PathValidate, api.PathMutateStatus}
 )
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
@@ -42,13 +42,13 @@ const (
 func unsyncedEdge(t testing.TB, configText string) *edge {
 	t.Helper()
 	cfg, err := config.Parse([]byte(configText))
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	view, err := cluster.NewView(shared.Server(t).Client, cfg)
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	e := &edge{registry: prometheus.NewRegistry()}
 	e.Options = Options{Config: cfg, View: view, Log: slog.New(slog.DiscardHandler), Metrics: e.registry}
 	e.Handler, err = NewHandler(e.Options)
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	return e
 }
 
@@ -67,9 +67,9 @@ func (e *edge) synced(t testing.TB) *edge {
 func ingressService(t testing.TB) []byte {
 	t.Helper()
 	saved, err := os.ReadFile("testdata/ingress-service.json")
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	var compact bytes.Buffer
-	apitest.Must(t, json.Compact(&compact, saved))
+	apiserver.Must(t, json.Compact(&compact, saved))
 	return compact.Bytes()
 }
 
@@ -83,7 +83,7 @@ func reviewOf(t testing.TB, path string, service []byte, changes ...func(*admiss
 		Object:   runtime.RawExtension{Raw: service},
 	}
 	request.UserInfo.Username, request.UserInfo.Groups = "alice", []string{"system:authenticated"}
-	if path == probe.PathMutateStatus {
+	if path == api.PathMutateStatus {
 		request.Operation, request.SubResource, request.OldObject = admissionv1.Update, "status", request.Object
 	}
 	for _, change := range changes {
@@ -92,7 +92,7 @@ func reviewOf(t testing.TB, path string, service []byte, changes ...func(*admiss
 	body, err := json.Marshal(admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}, Request: request,
 	})
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	return body
 }
 
@@ -115,7 +115,7 @@ func (e *edge) answer(t testing.TB, path string, body []byte) *admissionv1.Admis
 func (e *edge) count(t testing.TB, wanted result) (sum float64) {
 	t.Helper()
 	families, err := e.registry.Gather()
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
 			if series.GetLabel()[0].GetValue() == string(wanted) {

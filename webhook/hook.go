@@ -11,9 +11,9 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/jsonpatch"
-	"github.com/lbshim/lbshim/internal/probe"
 )
 
 // request is a create or an update of a Service.
@@ -74,8 +74,8 @@ func (h *hook) judge(ctx context.Context, review *model.AdmissionReview) (verdic
 		return verdict{}, err
 	}
 	answer, err := h.review(ctx, req)
-	if _, probing := req.service.Annotations[probe.Annotation]; probing && req.dryRun {
-		answer.warnings = append(answer.warnings, probe.Warning(h.path))
+	if _, probing := req.service.Annotations[api.AnnotationProbe]; probing && req.dryRun {
+		answer.warnings = append(answer.warnings, api.ProbeWarning(h.path))
 	}
 	return answer, err
 }
@@ -90,7 +90,7 @@ func (h *hook) decode(review *model.AdmissionReview, sent objects) (req *request
 	}
 	switch {
 	case review.Operation != model.OperationUpdate:
-	case h.path == probe.PathMutateStatus:
+	case h.path == api.PathMutateStatus:
 		req.old, err = decodeStatus(sent.old)
 	default:
 		req.old, err = decodeService(sent.old, review.Namespace)

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lbshim/lbshim/internal/admit"
+	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/jsonpatch"
 )
 
@@ -19,15 +19,15 @@ func (r *reviewer) mutate(ctx context.Context, req *request) (verdict, error) {
 	if !relevant {
 		return verdict{}, err
 	}
-	mutation := r.assignAddress(ctx, req, admit.Mutate(r.Config, asked))
+	mutation := r.assignAddress(ctx, req, admission.Mutate(r.Config, asked))
 	return verdict{patch: patchFor(req.service, mutation.Service), warnings: lines(mutation.Warnings)}, nil
 }
 
 // admission gathers what the core needs. Without it the review fails, as if lbshim were down,
 // so the registration decides: closed wherever an intent, a default or an enforced rule applies.
-func (r *reviewer) admission(ctx context.Context, req *request) (asked admit.Request, relevant bool, err error) {
-	asked = admit.Request{Service: req.service, Old: req.old, User: req.user, ViaStatus: req.status}
-	if admit.Passes(r.Config, asked) {
+func (r *reviewer) admission(ctx context.Context, req *request) (asked admission.Request, relevant bool, err error) {
+	asked = admission.Request{Service: req.service, Old: req.old, User: req.user, ViaStatus: req.status}
+	if admission.Passes(r.Config, asked) {
 		return asked, false, nil
 	}
 	if !r.View.Synced() {
@@ -47,7 +47,7 @@ func patchFor(before, after *corev1.Service) jsonpatch.Patch {
 	if whole {
 		patch = append(patch, jsonpatch.Add(annotations, after.Annotations))
 	}
-	for _, change := range admit.Changes(before, after) {
+	for _, change := range admission.Changes(before, after) {
 		path := annotations + "/" + jsonpatch.Escape(change.Key)
 		if change.Field {
 			path = "/" + strings.ReplaceAll(change.Key, ".", "/")

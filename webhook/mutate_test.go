@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/probe"
 )
 
 func TestPatchFor(t *testing.T) {
@@ -45,7 +45,7 @@ func TestUnsyncedCachesLiftNoRuleAndBlockNoController(t *testing.T) {
 		request.Operation, request.UserInfo.Username = admissionv1.Update, "system:cloud-controller-manager"
 		request.OldObject.Raw = []byte(`{"spec":{"type":"LoadBalancer"}}`)
 	}
-	for _, path := range []string{probe.PathMutate, probe.PathValidate} {
+	for _, path := range []string{api.PathMutate, api.PathValidate} {
 		if got := e.post(path, reviewOf(t, path, ingressService(t))); got.Code != http.StatusInternalServerError || !strings.Contains(got.Body.String(), "not synced") {
 			t.Errorf("%s answered a user %d: %s", path, got.Code, got.Body)
 		}

@@ -4,18 +4,18 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lbshim/lbshim/internal/admit"
-	"github.com/lbshim/lbshim/internal/claim"
+	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/ipam"
 )
 
-func (req *request) claim() claim.Request {
-	return claim.Request{Service: req.service, Old: req.old, DryRun: req.dryRun}
+func (req *request) claim() ipam.Request {
+	return ipam.Request{Service: req.service, Old: req.old, DryRun: req.dryRun}
 }
 
 // assignAddress leaves the Service without one when it fails, and validation then denies it.
 // An error would be ignored wherever the registration fails open.
-func (r *reviewer) assignAddress(ctx context.Context, req *request, mutation admit.Mutation) admit.Mutation {
+func (r *reviewer) assignAddress(ctx context.Context, req *request, mutation admission.Mutation) admission.Mutation {
 	if r.Pools == nil || mutation.Pool == nil {
 		return mutation
 	}
@@ -31,13 +31,13 @@ func (r *reviewer) assignAddress(ctx context.Context, req *request, mutation adm
 
 // bindAddresses adds the pools' denials to a verdict. Only an otherwise allowed request binds.
 // They deny a cloud controller's creates too, which would otherwise come up on a wrong or shared address.
-func (r *reviewer) bindAddresses(ctx context.Context, req *request, judged admit.Verdict) admit.Verdict {
+func (r *reviewer) bindAddresses(ctx context.Context, req *request, judged admission.Verdict) admission.Verdict {
 	if r.Pools == nil {
 		return judged
 	}
 	if judged.Unserved != nil {
 		// The core knows only that the address is missing; the allocator knows why.
-		vague := func(f finding.Finding) bool { return f.Code == admit.CodePoolUnserved }
+		vague := func(f finding.Finding) bool { return f.Code == admission.CodePoolUnserved }
 		judged.Warnings = slices.DeleteFunc(judged.Warnings, vague)
 		judged.Denials = append(slices.DeleteFunc(judged.Denials, vague), r.Pools.Unmet(ctx, req.claim(), judged.Unserved))
 	}
@@ -61,7 +61,7 @@ func isAddressInUse(f finding.Finding) bool { return f.Code == codeAddressInUse 
 
 // withPoolDenials drops the provider's word on the same address. Its advice, to share the address
 // on another port, does not hold in a pool, and the user may have named no address at all.
-func withPoolDenials(judged admit.Verdict, denials []finding.Finding) admit.Verdict {
+func withPoolDenials(judged admission.Verdict, denials []finding.Finding) admission.Verdict {
 	if len(denials) > 0 {
 		judged.Warnings = slices.DeleteFunc(judged.Warnings, isAddressInUse)
 		judged.Denials = append(slices.DeleteFunc(judged.Denials, isAddressInUse), denials...)

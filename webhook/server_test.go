@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lbshim/lbshim/internal/apitest"
-	"github.com/lbshim/lbshim/internal/probe"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // listening is a Server on loopback, with a client that trusts it.
@@ -32,7 +32,7 @@ func listen(t *testing.T, e *edge, shutdownDelay time.Duration) *listening {
 	donor := httptest.NewTLSServer(nil)
 	t.Cleanup(donor.Close)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	l := &listening{address: listener.Addr().String(), client: donor.Client(), stop: stop, stopped: make(chan error, 1)}
 	server := Server{
@@ -45,7 +45,7 @@ func listen(t *testing.T, e *edge, shutdownDelay time.Duration) *listening {
 
 // post returns whether the server closed the connection, and an error unless it answered 200.
 func (l *listening) post(scheme string, body io.Reader) (closed bool, err error) {
-	response, err := l.client.Post(scheme+"://"+l.address+probe.PathMutateStatus, "application/json", body)
+	response, err := l.client.Post(scheme+"://"+l.address+api.PathMutateStatus, "application/json", body)
 	if err != nil {
 		return false, err
 	}
@@ -58,7 +58,7 @@ func (l *listening) post(scheme string, body io.Reader) (closed bool, err error)
 }
 
 func TestItNeverServesPlainHTTP(t *testing.T) {
-	review := reviewOf(t, probe.PathMutateStatus, ingressService(t))
+	review := reviewOf(t, api.PathMutateStatus, ingressService(t))
 	if _, err := listen(t, newEdge(t), 0).post("http", bytes.NewReader(review)); err == nil {
 		t.Error("a review over plain HTTP was answered")
 	}
@@ -66,7 +66,7 @@ func TestItNeverServesPlainHTTP(t *testing.T) {
 
 func TestConcurrentClientsAreAllAnswered(t *testing.T) {
 	e := newEdge(t)
-	l, review := listen(t, e, 0), reviewOf(t, probe.PathMutateStatus, ingressService(t))
+	l, review := listen(t, e, 0), reviewOf(t, api.PathMutateStatus, ingressService(t))
 	var clients sync.WaitGroup
 	for range 20 {
 		clients.Go(func() {
@@ -84,13 +84,13 @@ func TestConcurrentClientsAreAllAnswered(t *testing.T) {
 func TestAStalledClientIsCutOffAndHoldsNobodyUp(t *testing.T) {
 	l := listen(t, newEdge(t), 0)
 	stalled, err := tls.Dial("tcp", l.address, l.client.Transport.(*http.Transport).TLSClientConfig)
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	defer stalled.Close()
-	apitest.Must(t, stalled.SetDeadline(time.Now().Add(time.Minute)))
+	apiserver.Must(t, stalled.SetDeadline(time.Now().Add(time.Minute)))
 	_, err = io.WriteString(stalled, "POST /validate HTTP/1.1\r\nHost: lbshim\r\nContent-Length: 100\r\n\r\n{")
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 
-	if _, err := l.post("https", bytes.NewReader(reviewOf(t, probe.PathMutateStatus, ingressService(t)))); err != nil {
+	if _, err := l.post("https", bytes.NewReader(reviewOf(t, api.PathMutateStatus, ingressService(t)))); err != nil {
 		t.Error(err)
 	}
 	if answer, err := io.ReadAll(stalled); err != nil || !strings.Contains(string(answer), "did not arrive whole") {
@@ -99,7 +99,7 @@ func TestAStalledClientIsCutOffAndHoldsNobodyUp(t *testing.T) {
 }
 
 func TestAStoppingServerAnswersAndShedsItsConnections(t *testing.T) {
-	l, review := listen(t, newEdge(t), 3*time.Second), reviewOf(t, probe.PathMutateStatus, ingressService(t))
+	l, review := listen(t, newEdge(t), 3*time.Second), reviewOf(t, api.PathMutateStatus, ingressService(t))
 	if closed, err := l.post("https", bytes.NewReader(review)); err != nil || closed {
 		t.Fatalf("while running: closed %v, %v", closed, err)
 	}
@@ -107,5 +107,5 @@ func TestAStoppingServerAnswersAndShedsItsConnections(t *testing.T) {
 	if closed, err := l.post("https", bytes.NewReader(review)); err != nil || !closed {
 		t.Errorf("while stopping: closed %v, %v", closed, err)
 	}
-	apitest.Must(t, <-l.stopped)
+	apiserver.Must(t, <-l.stopped)
 }

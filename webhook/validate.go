@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lbshim/lbshim/internal/admit"
+	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
 )
@@ -25,7 +25,7 @@ func (r *reviewer) validate(ctx context.Context, req *request) (verdict, error) 
 		return verdict{}, err
 	}
 	asked.Peers = r.peers(asked.Selection.Provider)
-	judged := r.bindAddresses(ctx, req, admit.Validate(r.Config, asked))
+	judged := r.bindAddresses(ctx, req, admission.Validate(r.Config, asked))
 
 	r.logFindings(ctx, req, "denied", judged.Denials)
 	r.logFindings(ctx, req, "audit", slices.DeleteFunc(judged.Silent, func(f finding.Finding) bool { return f.Severity == finding.Note }))

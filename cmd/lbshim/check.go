@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/lbshim/lbshim/internal/check"
+	"github.com/lbshim/lbshim/internal/cli/check"
+	"github.com/lbshim/lbshim/internal/cli/manifest"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/manifest"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 

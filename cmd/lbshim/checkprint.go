@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lbshim/lbshim/internal/check"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cli/check"
+	"github.com/lbshim/lbshim/internal/cli/manifest"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/intent"
-	"github.com/lbshim/lbshim/internal/manifest"
 )
 
 func printCheck(w io.Writer, p painter, report *check.Report) {
@@ -23,7 +23,7 @@ func printCheck(w io.Writer, p painter, report *check.Report) {
 		for _, change := range svc.Changes {
 			if change.Removed {
 				fmt.Fprintf(w, "  removes %s\n", finding.Plain(change.Key))
-			} else if change.Key != intent.Applied {
+			} else if change.Key != api.AnnotationApplied {
 				fmt.Fprintf(w, "  sets %s: %s\n", finding.Plain(change.Key), finding.Quote(change.Value))
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/lbshim/lbshim/internal/cleanup"
+	"github.com/lbshim/lbshim/internal/cli/cleanup"
 )
 
 func newCleanupCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/lbshim/lbshim/internal/apiclient"
+	"github.com/lbshim/lbshim/internal/cli/kube"
 )
 
 // defaultRequestTimeout outlasts a dry run through webhooks that all time out.
@@ -50,7 +50,7 @@ func (f *kubectlFlags) run(ctx context.Context, work func(context.Context, kuber
 	if _, silent := errors.AsType[exitError](err); silent || err == nil {
 		return err
 	}
-	return errors.New(apiclient.Explain(err))
+	return errors.New(kube.Explain(err))
 }
 
 func (f *kubectlFlags) client() (kubernetes.Interface, error) {

@@ -10,14 +10,14 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestAClusterOutOfReachIsOneLine(t *testing.T) {
 	t.Setenv("KUBECONFIG", os.DevNull)
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	closed, err := apitest.FreeAddress()
-	apitest.Must(t, err)
+	closed, err := apiserver.FreeAddress()
+	apiserver.Must(t, err)
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer silent.Close()
 	untrusted := httptest.NewTLSServer(http.NotFoundHandler())
@@ -32,7 +32,7 @@ func TestAClusterOutOfReachIsOneLine(t *testing.T) {
 }
 
 // operated is a real API server, with the test as its cloud controller and as the operator at the command line.
-type operated struct{ *apitest.Server }
+type operated struct{ *apiserver.Server }
 
 func (o operated) cli(t *testing.T, args ...string) outcome {
 	t.Helper()
@@ -47,11 +47,11 @@ func (o operated) provision(t *testing.T, namespace, name string, annotations ma
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: annotations, Finalizers: []string{"service.kubernetes.io/load-balancer-cleanup"}},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}},
 	}, metav1.CreateOptions{})
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	if entry.IP != "" {
 		svc.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{entry}
 		_, err = services.UpdateStatus(t.Context(), svc, metav1.UpdateOptions{FieldManager: "cloud-controller-manager"})
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 	}
 }
 
@@ -62,14 +62,14 @@ func (o operated) addHetznerNode(t *testing.T) {
 		Spec:       corev1.NodeSpec{ProviderID: "hcloud://1"},
 		Status:     corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "192.0.2.200"}}},
 	}, metav1.CreateOptions{})
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 }
 
 // versions changes whenever any Service is written.
 func (o operated) versions(t *testing.T) (versions string) {
 	t.Helper()
 	list, err := o.Client.CoreV1().Services("").List(t.Context(), metav1.ListOptions{})
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	for _, svc := range list.Items {
 		versions += svc.ResourceVersion + " "
 	}

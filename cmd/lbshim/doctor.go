@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/lbshim/lbshim/internal/doctor"
+	"github.com/lbshim/lbshim/internal/cli/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {

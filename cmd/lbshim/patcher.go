@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/lbshim/lbshim/internal/violations"
 	"github.com/lbshim/lbshim/patcher"
 )
 
@@ -49,14 +48,12 @@ func (f *patcherFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	violating := violations.NewCollector(p.cfg, p.view, p.log)
-	p.metrics.MustRegister(violating)
 	options := patcher.Options{
 		Config: p.cfg, Client: p.client, View: p.view, Log: p.log, Metrics: p.metrics,
 		Lease: types.NamespacedName{Namespace: p.namespace, Name: f.leaseName},
 		// With hostNetwork the host name is the node's, which two replicas may share.
 		Identity:     host + "_" + rand.String(8),
-		WhileLeading: []func(context.Context){collectClaims, violating.Lead},
+		WhileLeading: []func(context.Context){collectClaims},
 	}
 	// A standby is as ready as the leader.
 	ready := func() error { return nil }

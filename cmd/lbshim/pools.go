@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/lbshim/lbshim/internal/claim"
+	"github.com/lbshim/lbshim/internal/ipam"
 )
 
 type poolFlags struct {
@@ -15,7 +15,7 @@ type poolFlags struct {
 }
 
 func (f *poolFlags) register(flags *pflag.FlagSet) {
-	flags.DurationVar(&f.gracePeriod, "claim-grace-period", claim.DefaultGracePeriod,
+	flags.DurationVar(&f.gracePeriod, "claim-grace-period", ipam.DefaultGracePeriod,
 		"how long a pool address waits for its Service; keep it above the API server's request timeout")
 }
 
@@ -24,7 +24,7 @@ func (f *poolFlags) collector(ctx context.Context, p *process) (func(context.Con
 	if f.gracePeriod < time.Second {
 		return nil, fmt.Errorf("--claim-grace-period is %s; use 1s or more", f.gracePeriod)
 	}
-	collector := claim.NewCollector(claim.CollectorOptions{
+	collector := ipam.NewCollector(ipam.CollectorOptions{
 		Config: p.cfg, Client: p.client, Namespace: p.namespace, Services: p.view, GracePeriod: f.gracePeriod, Log: p.log,
 	})
 	if _, err := p.view.OnServiceChange(ctx, collector.ServiceChanged); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
@@ -116,7 +117,7 @@ func printProvider(w io.Writer, d provider.Description) {
 		rows = append(rows, nil, []string{"INTENT", "SUPPORT"})
 	}
 	for _, intent := range d.Intents {
-		rows = append(rows, []string{"lbshim.io/" + string(intent.Intent), intent.Support})
+		rows = append(rows, []string{api.Prefix + string(intent.Intent), intent.Support})
 	}
 	printTable(w, rows)
 	for _, note := range d.Notes {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestStartUpStopsOnBadInput(t *testing.T) {
@@ -34,12 +34,12 @@ func TestStartUpLogsAMisspeltProviderDefault(t *testing.T) {
 }
 
 func TestAProcessIsAliveButNotReadyUntilItHasReadTheCluster(t *testing.T) {
-	nowhere, err := apitest.FreeAddress()
-	apitest.Must(t, err)
-	metrics, err := apitest.FreeAddress()
-	apitest.Must(t, err)
+	nowhere, err := apiserver.FreeAddress()
+	apiserver.Must(t, err)
+	metrics, err := apiserver.FreeAddress()
+	apiserver.Must(t, err)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	apitest.Must(t, os.WriteFile(kubeconfig, []byte(
+	apiserver.Must(t, os.WriteFile(kubeconfig, []byte(
 		"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: 'https://"+nowhere+"'}}]}"), 0o600))
 
 	root := newRootCommand("lbshim")
@@ -50,7 +50,7 @@ func TestAProcessIsAliveButNotReadyUntilItHasReadTheCluster(t *testing.T) {
 	go func() { exited <- execute(ctx, root) }()
 
 	for path, want := range map[string]int{"/healthz": http.StatusOK, "/metrics": http.StatusOK, "/readyz": http.StatusServiceUnavailable} {
-		apitest.Eventually(t, func() error {
+		apiserver.Eventually(t, func() error {
 			response, err := http.Get("http://" + metrics + path)
 			if err != nil {
 				return err

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/lbshim/lbshim/internal/cli/status"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/provider"
-	"github.com/lbshim/lbshim/internal/survey"
 )
 
 type statusFlags struct {
@@ -45,7 +45,7 @@ It only reads. It uses the installed config; before an install it is a preview.`
 				if err != nil {
 					return err
 				}
-				report, err := survey.Run(ctx, client, options)
+				report, err := status.Run(ctx, client, options)
 				if err != nil {
 					return err
 				}
@@ -67,8 +67,8 @@ It only reads. It uses the installed config; before an install it is a preview.`
 
 const releaseNamespaceUsage = "Namespace that lbshim is installed in; searched for by default"
 
-func (f *statusFlags) options(args []string) (survey.Options, error) {
-	options := survey.Options{ReleaseNamespace: f.releaseNamespace, Provider: provider.Name(f.provider)}
+func (f *statusFlags) options(args []string) (status.Options, error) {
+	options := status.Options{ReleaseNamespace: f.releaseNamespace, Provider: provider.Name(f.provider)}
 	if len(args) > 0 {
 		if f.allNamespaces {
 			return options, errors.New("a Service is named within one namespace: use -n in place of -A")

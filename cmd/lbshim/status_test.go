@@ -7,13 +7,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // awaitRows waits until the command prints each row, whatever its alignment.
 func (o operated) awaitRows(t *testing.T, args string, rows ...string) {
 	t.Helper()
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		got := o.cli(t, strings.Fields(args)...)
 		printed := strings.Join(strings.Fields(got.stdout+got.stderr), " ")
 		for _, row := range rows {
@@ -26,7 +26,7 @@ func (o operated) awaitRows(t *testing.T, args string, rows ...string) {
 }
 
 func TestStatusFromPreviewToHandover(t *testing.T) {
-	o := operated{apitest.New(t, apitest.Options{})}
+	o := operated{apiserver.New(t, apiserver.Options{})}
 	o.addHetznerNode(t)
 	o.provision(t, "default", "web", withProxy, corev1.LoadBalancerIngress{IP: "192.0.2.1"})
 	o.provision(t, "default", "typo", map[string]string{hetznerProxyKey + "l": "true"}, corev1.LoadBalancerIngress{IP: "192.0.2.2"})
@@ -52,37 +52,37 @@ func TestStatusFromPreviewToHandover(t *testing.T) {
 
 	_, err := o.Install(t.Context(), `{replicaCount: 1, config: {pools: [{name: p, addresses: [192.0.2.1-192.0.2.10]}],
 policy: {rules: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-public}}, allow: {proxyProtocol: [none]}}]}}}`)
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	t.Run("the installed config is used", func(t *testing.T) {
 		o.awaitRows(t, "status -A", "web hetzner 192.0.2.1 Proxy Proxy ProxyProtocol lbshim <none>", "vendor 1 error", "POOL SIZE USED FREE p 10 3 7")
 		o.awaitRows(t, "status web -o json", `"installed": true, "release": "lbshim-system/lbshim", "preview": false`)
 	})
 	t.Run("a released Proxy is not taken for the vendor's", func(t *testing.T) {
 		_, err := o.Kubectl(t.Context(), "", "annotate", "service", "web", "lbshim.io/ip-mode=ignore")
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		o.awaitRows(t, "status", "web hetzner 192.0.2.1 Proxy Proxy Ignored unproven")
 	})
 	t.Run("a user with few rights is told what to do", func(t *testing.T) {
 		o.cli(t, "status", "--as", "tenant").expectOneLine(t, 1, `missing permission: User "tenant" cannot list resource "services" in the namespace "default"`)
 		o.cli(t, "status", "--token", "wrong").expectOneLine(t, 1, "does not accept your credentials")
 		_, err := o.Kubectl(t.Context(), "", "create", "role", "services", "--verb=list", "--resource=services")
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		_, err = o.Kubectl(t.Context(), "", "create", "rolebinding", "tenant", "--role=services", "--user=tenant")
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		o.awaitRows(t, "status --as tenant", `cannot list resource "configmaps"`, "--release-namespace", "--provider")
 		o.awaitRows(t, "status --as tenant --provider hetzner", "typo hetzner 192.0.2.2 VIP", "conflicts with other namespaces", "installed config is not known")
 	})
 }
 
 func TestStatusExplainsWhatLbshimLeavesAsItIs(t *testing.T) {
-	o := operated{apitest.New(t, apitest.Options{})}
+	o := operated{apiserver.New(t, apiserver.Options{})}
 	o.provision(t, "default", "early", map[string]string{"lbshim.io/ip-pool": "p"}, corev1.LoadBalancerIngress{IP: "192.0.2.20"})
 	o.provision(t, "default", "released", map[string]string{"lbshim.io/ip-mode": "VIP"},
 		corev1.LoadBalancerIngress{IP: "192.0.2.21", IPMode: new(corev1.LoadBalancerIPModeProxy)})
 	o.cli(t, "status", "early", "--provider=vcd").expect(t, 0, "intent-not-in-effect")
 
 	_, err := o.Install(t.Context(), "{replicaCount: 1, config: {provider: vcd, pools: [{name: p, addresses: [192.0.2.1-192.0.2.9]}]}}")
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	o.provision(t, "default", "inner", map[string]string{"lbshim.io/ip-pool": "p"}, corev1.LoadBalancerIngress{})
 	o.kubectl(t, "patch", "service", "inner", "--patch", `{"spec": {"type": "ClusterIP"}}`)
 	for args, want := range map[string]string{

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lbshim/lbshim/internal/cli/status"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/survey"
 )
 
 // printStatus keeps remarks off stdout, so that the table can be piped as kubectl's can.
-func printStatus(stdout, stderr io.Writer, report *survey.Report, asked survey.Options, wide bool) {
+func printStatus(stdout, stderr io.Writer, report *status.Report, asked status.Options, wide bool) {
 	switch {
 	case asked.Name != "":
 		printServiceDetail(stdout, report.Services[0])
@@ -36,15 +36,15 @@ func printStatus(stdout, stderr io.Writer, report *survey.Report, asked survey.O
 	}
 }
 
-func statusRemarks(report *survey.Report) []string {
+func statusRemarks(report *status.Report) []string {
 	changes, byVendor, unproven := 0, 0, 0
 	for _, svc := range report.Services {
 		switch {
 		case svc.Changes():
 			changes++
-		case svc.SetBy == survey.SetByVendor:
+		case svc.SetBy == status.SetByVendor:
 			byVendor++
-		case svc.SetBy == survey.SetByUnproven:
+		case svc.SetBy == status.SetByUnproven:
 			unproven++
 		}
 	}
@@ -63,7 +63,7 @@ func statusRemarks(report *survey.Report) []string {
 	return remarks
 }
 
-func printServiceTable(w io.Writer, services []survey.Service, withNamespace, wide bool) {
+func printServiceTable(w io.Writer, services []status.Service, withNamespace, wide bool) {
 	rows := [][]string{{"NAMESPACE", "NAME", "PROVIDER", "ADDRESS", "IPMODE", "WANTED", "REASON", "SET-BY", "FINDINGS", "MESSAGE"}}
 	for _, svc := range services {
 		rows = append(rows, []string{
@@ -100,7 +100,7 @@ func findingsCell(findings []finding.Finding, codes bool) string {
 	return orNone(strings.Join(parts, ","))
 }
 
-func printServiceDetail(w io.Writer, svc survey.Service) {
+func printServiceDetail(w io.Writer, svc status.Service) {
 	printTable(w, [][]string{
 		{"Name:", svc.Name},
 		{"Namespace:", svc.Namespace},
@@ -117,7 +117,7 @@ func printServiceDetail(w io.Writer, svc survey.Service) {
 	}
 }
 
-func addresses(svc survey.Service) string {
+func addresses(svc status.Service) string {
 	return cmp.Or(strings.Join(svc.Addresses, ","), "<pending>")
 }
 

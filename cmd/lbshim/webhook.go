@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lbshim/lbshim/internal/claim"
+	"github.com/lbshim/lbshim/internal/ipam"
 	"github.com/lbshim/lbshim/webhook"
 )
 
@@ -46,7 +46,7 @@ func (f *webhookFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return err
 	}
-	pools := claim.NewAllocator(p.cfg, p.client, p.namespace, p.view)
+	pools := ipam.NewAllocator(p.cfg, p.client, p.namespace, p.view)
 	handler, err := webhook.NewHandler(webhook.Options{Config: p.cfg, View: p.view, Log: p.log, Metrics: p.metrics, Pools: pools})
 	if err != nil {
 		return err

@@ -33,7 +33,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 var controllerNames = []string{
@@ -49,8 +49,8 @@ var controllerNames = []string{
 }
 
 // InstallCRDs returns once the API server serves them.
-func InstallCRDs(ctx context.Context, server *apitest.Server) error {
-	module, err := apitest.Run(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/cert-manager/cert-manager"), "")
+func InstallCRDs(ctx context.Context, server *apiserver.Server) error {
+	module, err := apiserver.Run(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/cert-manager/cert-manager"), "")
 	if err != nil {
 		return err
 	}
@@ -58,21 +58,21 @@ func InstallCRDs(ctx context.Context, server *apitest.Server) error {
 	if _, err := server.Kubectl(ctx, "", "apply", "--server-side", "--filename", crds); err != nil {
 		return err
 	}
-	return apitest.Poll(ctx, func() error {
+	return apiserver.Poll(ctx, func() error {
 		_, err := server.Kubectl(ctx, "", "get", "certificates,certificaterequests,issuers,clusterissuers")
 		return err
 	})
 }
 
 // Run runs the controllers and the injector until ctx ends.
-func Run(ctx context.Context, server *apitest.Server) error {
+func Run(ctx context.Context, server *apiserver.Server) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return runControllers(ctx, server) })
 	group.Go(func() error { return runInjector(ctx, server) })
 	return group.Wait()
 }
 
-func runControllers(ctx context.Context, server *apitest.Server) error {
+func runControllers(ctx context.Context, server *apiserver.Server) error {
 	factory, err := controller.NewContextFactory(ctx, controller.ContextOptions{
 		Kubeconfig: server.Kubeconfig,
 		CertificateOptions: controller.CertificateOptions{
@@ -100,7 +100,7 @@ func runControllers(ctx context.Context, server *apitest.Server) error {
 	return group.Wait()
 }
 
-func runInjector(ctx context.Context, server *apitest.Server) error {
+func runInjector(ctx context.Context, server *apiserver.Server) error {
 	ctrl.SetLogger(klog.Background())
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), cmapi.AddToScheme(scheme)); err != nil {

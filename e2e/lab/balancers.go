@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/lbshim/lbshim/e2e/cloud"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const haproxyDefaults = `global
@@ -34,7 +34,7 @@ type balancers struct {
 	certificate string
 
 	mu      sync.Mutex
-	proxies map[netip.Addr]*apitest.Process
+	proxies map[netip.Addr]*apiserver.Process
 }
 
 func newBalancers(dir string) (*balancers, error) {
@@ -42,7 +42,7 @@ func newBalancers(dir string) (*balancers, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &balancers{dir: dir, certificate: filepath.Join(dir, "balancer.pem"), proxies: map[netip.Addr]*apitest.Process{}}
+	n := &balancers{dir: dir, certificate: filepath.Join(dir, "balancer.pem"), proxies: map[netip.Addr]*apiserver.Process{}}
 	return n, os.WriteFile(n.certificate, append(certPEM, keyPEM...), 0o600)
 }
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const cniPackage = "containernetworking-plugins"
@@ -34,7 +34,7 @@ func Check(ctx context.Context) error {
 	if missing := missingPackages(); len(missing) > 0 {
 		return fmt.Errorf("a node needs more programs; on Debian or Ubuntu: apt-get install %s", strings.Join(missing, " "))
 	}
-	if _, err := apitest.KubernetesProgram("kubelet", apitest.Kubernetes134); err != nil {
+	if _, err := apiserver.KubernetesProgram("kubelet", apiserver.Kubernetes134); err != nil {
 		return err
 	}
 	trial := exec.CommandContext(ctx, "true")

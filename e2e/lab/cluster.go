@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/lbshim/lbshim/e2e/cloud"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // Options choose the cluster. The zero value is the newest Kubernetes with its default features.
@@ -23,15 +23,15 @@ type Options struct {
 
 // Cluster is a running lab. One can run at a time.
 type Cluster struct {
-	*apitest.Server
+	*apiserver.Server
 	Cloud *cloud.Cloud
 	// ClientIP is the address of the pod that FromPod's requests come from.
 	ClientIP string
 
 	options        Options
 	dir            string
-	node           *apitest.Process
-	kubeProxy      *apitest.Process
+	node           *apiserver.Process
+	kubeProxy      *apiserver.Process
 	stopController func()
 	stops          []func()
 }
@@ -85,7 +85,7 @@ func (c *Cluster) startNetwork(ctx context.Context) error {
 }
 
 func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
-	if c.Server, err = apitest.Start(ctx, c.serverOptions(c.options.APIServerFlags)); err != nil {
+	if c.Server, err = apiserver.Start(ctx, c.serverOptions(c.options.APIServerFlags)); err != nil {
 		return err
 	}
 	c.onStop(func() {
@@ -103,7 +103,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
 }
 
 func (c *Cluster) startComponent(ctx context.Context, name string, flags ...string) error {
-	program, err := apitest.KubernetesProgram(name, c.options.Version)
+	program, err := apiserver.KubernetesProgram(name, c.options.Version)
 	if err != nil {
 		return err
 	}
@@ -116,8 +116,8 @@ func (c *Cluster) startComponent(ctx context.Context, name string, flags ...stri
 	return nil
 }
 
-func (c *Cluster) serverOptions(flags []string) apitest.Options {
-	return apitest.Options{
+func (c *Cluster) serverOptions(flags []string) apiserver.Options {
+	return apiserver.Options{
 		Version:    c.options.Version,
 		PodNetwork: true,
 		ExtraIPs:   []net.IP{net.ParseIP(gatewayIP)},

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // KeepHistoryFlag stops kube-apiserver from compacting what History reads.
@@ -33,7 +33,7 @@ type watchAnswer struct {
 
 // History returns every stored revision of a Service, from the given one to the present.
 // It watches etcd itself: a watch through the API server would lose revisions at a restart.
-func History(ctx context.Context, server *apitest.Server, from *corev1.Service) ([]*corev1.Service, error) {
+func History(ctx context.Context, server *apiserver.Server, from *corev1.Service) ([]*corev1.Service, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	present, err := server.Client.CoreV1().Services(from.Namespace).Get(ctx, from.Name, metav1.GetOptions{})

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // The node has these images from the start. Their registry does not exist.
@@ -24,7 +24,7 @@ const (
 
 // buildImages uses the builder of `make image`, for this machine's architecture only.
 func buildImages(ctx context.Context, workspace string) error {
-	root, err := apitest.Root()
+	root, err := apiserver.Root()
 	if err != nil {
 		return err
 	}

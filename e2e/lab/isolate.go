@@ -13,7 +13,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // workspaceVariable names the folder for images and logs. Only Isolate's child has it.
@@ -114,13 +114,13 @@ func saveLogs(workspace string) error {
 }
 
 func run(ctx context.Context, program string, args ...string) error {
-	_, err := apitest.Run(exec.CommandContext(ctx, program, args...), "")
+	_, err := apiserver.Run(exec.CommandContext(ctx, program, args...), "")
 	return err
 }
 
 // start runs a daemon, which outlives ctx.
-func start(ctx context.Context, log, program string, args ...string) (*apitest.Process, error) {
-	process, err := apitest.StartProcess(exec.CommandContext(context.WithoutCancel(ctx), program, args...), log)
+func start(ctx context.Context, log, program string, args ...string) (*apiserver.Process, error) {
+	process, err := apiserver.StartProcess(exec.CommandContext(context.WithoutCancel(ctx), program, args...), log)
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", program, err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/lbshim/lbshim/e2e/probe"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // ProxyMode is how kube-proxy programs the kernel.
@@ -20,7 +20,7 @@ const (
 
 // SetProxyMode replaces kube-proxy, and returns when the new one has written its rules.
 func (c *Cluster) SetProxyMode(ctx context.Context, mode ProxyMode) error {
-	program, err := apitest.KubernetesProgram("kube-proxy", c.options.Version)
+	program, err := apiserver.KubernetesProgram("kube-proxy", c.options.Version)
 	if err != nil {
 		return err
 	}

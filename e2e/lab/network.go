@@ -5,7 +5,7 @@ import (
 	"os"
 	"os/exec"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // The lab has two networks, joined by one veth pair. This process, the control plane and the load
@@ -67,6 +67,6 @@ func runScript(ctx context.Context, script string) error {
 
 // OnNode runs a program in the node's network and returns what it prints.
 func (c *Cluster) OnNode(ctx context.Context, command ...string) (string, error) {
-	out, err := apitest.Run(exec.CommandContext(ctx, "nsenter", append([]string{enterNode}, command...)...), "")
+	out, err := apiserver.Run(exec.CommandContext(ctx, "nsenter", append([]string{enterNode}, command...)...), "")
 	return out.Stdout, err
 }

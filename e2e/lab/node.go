@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
@@ -36,7 +36,7 @@ func (c *Cluster) startNode(ctx context.Context) error {
 	if err := errors.Join(c.writeNodeFiles(), c.writeNodeKubeconfig()); err != nil {
 		return err
 	}
-	kubelet, err := apitest.KubernetesProgram("kubelet", c.options.Version)
+	kubelet, err := apiserver.KubernetesProgram("kubelet", c.options.Version)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (c *Cluster) startNode(ctx context.Context) error {
 	cmd.Dir = c.dir
 	cmd.Env = append(cmd.Environ(), "NODE_NAME="+NodeName, "NODE_IP="+NodeIP)
 	cmd.SysProcAttr = nodeNamespaces()
-	if c.node, err = apitest.StartProcess(cmd, c.path("node.log")); err != nil {
+	if c.node, err = apiserver.StartProcess(cmd, c.path("node.log")); err != nil {
 		return err
 	}
 	c.onStop(c.node.Kill)

@@ -12,19 +12,19 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
 	// Release also names the chart's Deployment, Service, Lease and webhook configurations.
-	Release = apitest.ReleaseName
+	Release = apiserver.ReleaseName
 	// ReleaseNamespace enforces the restricted Pod Security level.
-	ReleaseNamespace = apitest.ReleaseNamespace
+	ReleaseNamespace = apiserver.ReleaseNamespace
 )
 
 // Install installs or upgrades the checkout's chart with these values, which replace the last ones.
 func (c *Cluster) Install(ctx context.Context, values string, helmFlags ...string) error {
-	root, err := apitest.Root()
+	root, err := apiserver.Root()
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (c *Cluster) Pods(ctx context.Context) ([]corev1.Pod, error) {
 
 // Settle waits until the release has just the pods that it wants, and its Service leads to them.
 func (c *Cluster) Settle(ctx context.Context) error {
-	return apitest.Poll(ctx, func() error {
+	return apiserver.Poll(ctx, func() error {
 		replicas, err := c.rolledOutReplicas(ctx)
 		if err != nil {
 			return err

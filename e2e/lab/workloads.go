@@ -15,7 +15,7 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/probe"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // Namespace holds the backend and the client. A Service must be there to reach the backend.
@@ -81,7 +81,7 @@ func (c *Cluster) startWorkloads(ctx context.Context) error {
 	pods := c.Client.CoreV1().Pods(Namespace)
 	for _, role := range []string{"backend", "client"} {
 		// The namespace's ServiceAccount may not exist yet.
-		err := apitest.Poll(ctx, func() error {
+		err := apiserver.Poll(ctx, func() error {
 			_, err := pods.Create(ctx, workloadPod(role), metav1.CreateOptions{})
 			return err
 		})
@@ -99,7 +99,7 @@ func (c *Cluster) startWorkloads(ctx context.Context) error {
 }
 
 func (c *Cluster) waitForPod(ctx context.Context, name string) (pod *corev1.Pod, err error) {
-	err = apitest.Poll(ctx, func() error {
+	err = apiserver.Poll(ctx, func() error {
 		if pod, err = c.Client.CoreV1().Pods(Namespace).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return err
 		}

@@ -9,22 +9,22 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/lbshim/lbshim/internal/apitest"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/provider"
-	ts "github.com/lbshim/lbshim/internal/testservice"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
-var shared apitest.Shared
+var shared apiserver.Shared
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 
 func newView(t *testing.T, configText string) *View {
 	t.Helper()
 	cfg, err := config.Parse([]byte(configText))
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	view, err := NewView(shared.Server(t).Client, cfg)
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	return view
 }
 
@@ -42,11 +42,11 @@ func TestDetectionNeedsTheNodesToAgree(t *testing.T) {
 	nodes, view := shared.Server(t).Client.CoreV1().Nodes(), start(t, newView(t, ""))
 	add := func(name, providerID string) {
 		_, err := nodes.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: providerID}}, metav1.CreateOptions{})
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 	}
 	expect := func(want provider.Name) {
 		t.Helper()
-		apitest.Eventually(t, func() error {
+		apiserver.Eventually(t, func() error {
 			if got := view.Detected(); got != want {
 				return fmt.Errorf("detected %q, want %q", got, want)
 			}
@@ -58,18 +58,18 @@ func TestDetectionNeedsTheNodesToAgree(t *testing.T) {
 	expect("hetzner")
 	add("stranger", "other://1")
 	expect("")
-	apitest.Must(t, nodes.Delete(t.Context(), "stranger", metav1.DeleteOptions{}))
+	apiserver.Must(t, nodes.Delete(t.Context(), "stranger", metav1.DeleteOptions{}))
 	expect("hetzner")
 }
 
 func TestOnlyLoadBalancersAreKeptWhole(t *testing.T) {
 	server := shared.Server(t)
 	namespace := server.Namespace(t, "trim", nil)
-	for _, svc := range []*corev1.Service{ts.New(), ts.New(ts.ClusterIP, func(svc *corev1.Service) { svc.Name = "inner" })} {
-		svc = ts.With(svc, ts.Annotated("a", "b"), ts.Annotated(corev1.LastAppliedConfigAnnotation, "{}"))
+	for _, svc := range []*corev1.Service{fixture.New(), fixture.New(fixture.ClusterIP, func(svc *corev1.Service) { svc.Name = "inner" })} {
+		svc = fixture.With(svc, fixture.Annotated("a", "b"), fixture.Annotated(corev1.LastAppliedConfigAnnotation, "{}"))
 		svc.Namespace = namespace
 		_, err := server.Client.CoreV1().Services(namespace).Create(t.Context(), svc, metav1.CreateOptions{})
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 	}
 	view := start(t, newView(t, ""))
 	if got := view.LoadBalancers(); len(got) != 1 || len(got[0].Annotations) != 1 || len(got[0].Spec.Ports) != 1 || got[0].ManagedFields != nil {

@@ -4,14 +4,10 @@ package config
 import (
 	"slices"
 
-	"github.com/lbshim/lbshim/internal/pool"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
-const (
-	apiVersion = "lbshim.io/v1"
-	kind       = "Config"
-)
+const kind = "Config"
 
 // Config is a validated config with its defaults filled in. Get one from Load, Parse or Default.
 type Config struct {
@@ -79,11 +75,11 @@ type Pool struct {
 	Exclude     []string          `json:"exclude"`
 	Annotations map[string]string `json:"annotations"`
 
-	parsed pool.Addresses
+	parsed Addresses
 }
 
 // Allocates reports whether lbshim hands out this pool's addresses.
 func (p *Pool) Allocates() bool { return len(p.Addresses) > 0 }
 
 // Range is the pool's addresses less its exclusions.
-func (p *Pool) Range() pool.Addresses { return p.parsed }
+func (p *Pool) Range() Addresses { return p.parsed }

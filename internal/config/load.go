@@ -15,6 +15,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/provider"
 	"github.com/lbshim/lbshim/internal/textfile"
 )
@@ -167,7 +168,7 @@ func explainType(err error) error {
 }
 
 func (c *Config) fillDefaults() {
-	c.APIVersion = cmp.Or(c.APIVersion, apiVersion)
+	c.APIVersion = cmp.Or(c.APIVersion, api.ConfigVersion)
 	c.Kind = cmp.Or(c.Kind, kind)
 	c.Provider = cmp.Or(c.Provider, provider.Auto)
 	c.IPMode.Action = cmp.Or(c.IPMode.Action, ActionPatch)

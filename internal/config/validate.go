@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/pool"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -28,7 +28,7 @@ var (
 func (c *Config) compile() error {
 	ipMode := field.NewPath("ipMode")
 	return slices.Concat(
-		oneOf(field.NewPath("apiVersion"), c.APIVersion, apiVersion),
+		oneOf(field.NewPath("apiVersion"), c.APIVersion, api.ConfigVersion),
 		oneOf(field.NewPath("kind"), c.Kind, kind),
 		c.compileProviders(),
 		oneOf(ipMode.Child("action"), c.IPMode.Action, ActionPatch, ActionObserve, ActionDisabled),
@@ -152,7 +152,7 @@ func (p *Pool) compile(path *field.Path) field.ErrorList {
 	case p.Allocates() && len(p.Annotations) > 0:
 		errs = append(errs, field.Forbidden(path.Child("annotations"), "a pool has addresses or annotations, not both"))
 	case p.Allocates():
-		parsed, err := pool.Parse(p.Addresses, p.Exclude)
+		parsed, err := parseAddresses(p.Addresses, p.Exclude)
 		if err != nil {
 			errs = append(errs, field.Invalid(path.Child("addresses"), field.OmitValueType{}, err.Error()))
 		}

@@ -5,17 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
-)
-
-const prefix = "lbshim.io/"
-
-// The annotations that are not translated to a provider's keys.
-const (
-	IPMode          = prefix + "ip-mode"
-	AllowDisruption = prefix + "allow-disruption"
-	Applied         = prefix + "applied"
 )
 
 const codeMalformed finding.Code = "intent-malformed"
@@ -27,10 +19,10 @@ var All = [...]provider.Intent{provider.IntentProxyProtocol, provider.IntentL4, 
 // Key is the annotation that states an intent.
 func Key(intent provider.Intent) string { return keys[slices.Index(All[:], intent)] }
 
-var keys = [len(All)]string{prefix + "proxy-protocol", prefix + "l4-mode", prefix + "preserve-client-ip", prefix + "ip-pool"}
+var keys = [len(All)]string{api.AnnotationProxyProtocol, api.AnnotationL4Mode, api.AnnotationPreserveClientIP, api.AnnotationIPPool}
 
 // IsOurs reports whether a key has lbshim's prefix.
-func IsOurs(key string) bool { return strings.HasPrefix(key, prefix) }
+func IsOurs(key string) bool { return strings.HasPrefix(key, api.Prefix) }
 
 // Value is an intent's setting in its one spelling: a provider.ProxyVersion, True, False or a pool's name.
 // The zero value is unset.
@@ -53,7 +45,7 @@ func Bool(on bool) Value {
 var (
 	proxyValues  = []string{"v1", "v2", "true", "none", "false"}
 	boolValues   = []string{"true", "false"}
-	ipModeValues = []string{"Proxy", "VIP", "ignore"}
+	ipModeValues = []string{"Proxy", "VIP", api.IPModeIgnore}
 )
 
 // Parse reads an annotation's text. The finding is nil when the text is well-formed.
@@ -85,7 +77,7 @@ func CheckIPMode(text string) *finding.Finding {
 	if slices.Contains(ipModeValues, text) {
 		return nil
 	}
-	return notOneOf(IPMode, text, ipModeValues)
+	return notOneOf(api.AnnotationIPMode, text, ipModeValues)
 }
 
 func notOneOf(key, text string, values []string) *finding.Finding {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/probe"
 )
 
 const codeUnknownKey finding.Code = "intent-unknown-key"
@@ -21,15 +21,15 @@ func CheckKeys(annotations map[string]string) []finding.Finding {
 	for key := range annotations {
 		domain, name, prefixed := strings.Cut(key, "/")
 		if !prefixed && slices.Contains(userNames, key) {
-			domain, name = strings.TrimSuffix(prefix, "/"), key
+			domain, name = strings.TrimSuffix(api.Prefix, "/"), key
 		}
 		ours := IsOurs(key)
-		if ours && (slices.Contains(userNames, name) || key == Applied || key == probe.Annotation) || !ours && !resemblesDomain(domain) {
+		if ours && (slices.Contains(userNames, name) || key == api.AnnotationApplied || key == api.AnnotationProbe) || !ours && !resemblesDomain(domain) {
 			continue
 		}
 		if meant, ok := closestName(name); ok {
 			findings = append(findings, finding.New(finding.Warning, codeUnknownKey, key,
-				"lbshim does not read this key, so it has no effect; did you mean %s?", prefix+meant))
+				"lbshim does not read this key, so it has no effect; did you mean %s?", api.Prefix+meant))
 		} else if ours {
 			findings = append(findings, finding.New(finding.Warning, codeUnknownKey, key,
 				"lbshim does not read this key, so it has no effect; the keys are %s", strings.Join(userNames, ", ")))

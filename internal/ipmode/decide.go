@@ -6,20 +6,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
 const (
-	// Annotation overrides the decision: Proxy, VIP or ignore.
-	Annotation = "lbshim.io/ip-mode"
-	// Ignore is the value of Annotation that makes lbshim leave the Service alone.
-	Ignore = "ignore"
-
-	// The cloud controller adds this before it builds a load balancer.
-	cleanupFinalizer = "service.kubernetes.io/load-balancer-cleanup"
-
 	proxy = corev1.LoadBalancerIPModeProxy
 	vip   = corev1.LoadBalancerIPModeVIP
 )
@@ -101,14 +94,14 @@ func Decide(cfg *config.Config, svc *corev1.Service, sel provider.Selection) Dec
 
 // Advise is what lbshim would do if ipMode.action were patch. The first case that matches wins.
 func Advise(cfg *config.Config, svc *corev1.Service, sel provider.Selection) Decision {
-	override, overridden := svc.Annotations[Annotation]
+	override, overridden := svc.Annotations[api.AnnotationIPMode]
 	switch {
 	case svc.Spec.Type != corev1.ServiceTypeLoadBalancer:
 		return Decision{Action: Release, Reason: ReasonNotLoadBalancer, Message: "the Service is not a LoadBalancer"}
 	case sel.UnmappedClass:
 		return unmappedClass(sel)
-	case override == Ignore:
-		return Decision{Action: Release, Reason: ReasonIgnored, Message: Annotation + " is " + Ignore}
+	case override == api.IPModeIgnore:
+		return Decision{Action: Release, Reason: ReasonIgnored, Message: api.AnnotationIPMode + " is " + api.IPModeIgnore}
 	}
 
 	var reading provider.Reading
@@ -144,11 +137,11 @@ func unmappedClass(sel provider.Selection) Decision {
 func byOverride(override string, svc *corev1.Service, sel provider.Selection) Decision {
 	switch corev1.LoadBalancerIPMode(override) {
 	case proxy:
-		return ifServed(svc, sel, Decision{Action: Hold, Reason: ReasonAnnotation, Message: Annotation + " is Proxy"})
+		return ifServed(svc, sel, Decision{Action: Hold, Reason: ReasonAnnotation, Message: api.AnnotationIPMode + " is Proxy"})
 	case vip:
-		return Decision{Action: Revert, Reason: ReasonAnnotation, Message: Annotation + " is VIP"}
+		return Decision{Action: Revert, Reason: ReasonAnnotation, Message: api.AnnotationIPMode + " is VIP"}
 	}
-	return Decision{Action: Keep, Reason: ReasonBadAnnotation, Message: Annotation + " is " + finding.Quote(override) + "; use Proxy, VIP or ignore"}
+	return Decision{Action: Keep, Reason: ReasonBadAnnotation, Message: api.AnnotationIPMode + " is " + finding.Quote(override) + "; use Proxy, VIP or ignore"}
 }
 
 func unknown(sel provider.Selection, reading provider.Reading) Decision {
@@ -171,7 +164,7 @@ func ifServed(svc *corev1.Service, sel provider.Selection, hold Decision) Decisi
 		// Not Keep: if the mark is true, holding on is an outage. Not Revert: it may be a copied leftover.
 		return Decision{Action: Release, Reason: ReasonOtherImplementation, Message: "the Service carries a mark of " + string(other) + "; set provider in the config"}
 	}
-	if !slices.Contains(svc.Finalizers, cleanupFinalizer) {
+	if !slices.Contains(svc.Finalizers, api.CleanupFinalizer) {
 		return Decision{Action: Keep, Reason: ReasonUnclaimed, Message: "no cloud controller has put its finalizer on the Service; set provider in the config"}
 	}
 	return hold

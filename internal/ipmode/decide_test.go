@@ -6,9 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/provider"
-	ts "github.com/lbshim/lbshim/internal/testservice"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 const (
@@ -18,22 +19,22 @@ const (
 )
 
 var (
-	proxyOn  = ts.Annotated(hetznerProxy, "true")
-	proxyOff = ts.Annotated(hetznerProxy, "false")
-	https    = ts.Annotated("load-balancer.hetzner.cloud/protocol", "https")
-	http     = ts.Annotated("load-balancer.hetzner.cloud/protocol", "http")
+	proxyOn  = fixture.Annotated(hetznerProxy, "true")
+	proxyOff = fixture.Annotated(hetznerProxy, "false")
+	https    = fixture.Annotated("load-balancer.hetzner.cloud/protocol", "https")
+	http     = fixture.Annotated("load-balancer.hetzner.cloud/protocol", "http")
 )
 
-func override(value string) ts.Option { return ts.Annotated(Annotation, value) }
+func override(value string) fixture.Option { return fixture.Annotated(api.AnnotationIPMode, value) }
 
-func class(name string) ts.Option {
+func class(name string) fixture.Option {
 	return func(svc *corev1.Service) { svc.Spec.LoadBalancerClass = &name }
 }
 
-func heldFor(reason Reason) ts.Option {
+func heldFor(reason Reason) fixture.Option {
 	return func(svc *corev1.Service) {
-		ts.At(proxy, address)(svc)
-		ts.Condition(ConditionType, string(reason))(svc)
+		fixture.At(proxy, address)(svc)
+		fixture.Condition(api.ConditionIPModeManaged, string(reason))(svc)
 	}
 }
 
@@ -55,34 +56,34 @@ func TestDecide(t *testing.T) {
 		action       Action
 		reason       Reason
 	}{
-		{"a ClusterIP Service is released", hetzner, "", ts.New(proxyOn, ts.ClusterIP), Release, ReasonNotLoadBalancer},
-		{"a class with no provider is released", hetzner, "", ts.New(proxyOn, class("x.io/y"), override("Proxy")), Release, ReasonUnmappedClass},
-		{"a mapped class needs no finalizer", "classes: {x.io/y: hetzner}", "", ts.New(proxyOn, class("x.io/y")), Hold, "ProxyProtocol"},
-		{"ignore is released", hetzner, "", ts.New(proxyOn, override("ignore")), Release, ReasonIgnored},
-		{"observe holds nothing", hetzner + "ipMode: {action: observe}", "", ts.New(proxyOn), Release, ReasonNotPatching},
-		{"pass-through beats the override", "provider: metallb", "", ts.New(override("Proxy")), Revert, ReasonPassThrough},
-		{"the vendor's annotation beats the override", "provider: scaleway", "", ts.New(ts.Annotated(scaleway+"ip-mode", "VIP"), override("Proxy")), Release, ReasonVendorAnnotation},
-		{"a controller too old for its annotation", "provider: scaleway\nproviderVersion: v0.32.0", "", ts.New(ts.Annotated(scaleway+"ip-mode", "VIP"), override("Proxy")), Hold, ReasonAnnotation},
-		{"VIP beats a trigger", hetzner, "", ts.New(proxyOn, override("VIP")), Revert, ReasonAnnotation},
-		{"a misspelt override changes nothing", hetzner, "", ts.New(proxyOn, override("ignored")), Keep, ReasonBadAnnotation},
-		{"an unknown provider changes nothing", "", "", ts.New(proxyOn, ts.Claimed), Keep, ReasonUnknownProvider},
-		{"the override serves an unknown cloud", "", "", ts.New(override("Proxy"), ts.Claimed), Hold, ReasonAnnotation},
-		{"but not without a cloud controller", "", "", ts.New(override("Proxy")), Keep, ReasonUnclaimed},
-		{"a guess with the finalizer holds", "", "hetzner", ts.New(proxyOn, ts.Claimed), Hold, "ProxyProtocol"},
-		{"a guess alone does not", "", "hetzner", ts.New(proxyOn), Keep, ReasonUnclaimed},
-		{"MetalLB on a cloud's nodes", "", "hetzner", ts.New(proxyOn, ts.Claimed, ts.Annotated("metallb.io/ip-allocated-from-pool", "a")), Release, ReasonOtherImplementation},
-		{"TLS termination holds", hetzner, "", ts.New(https), Hold, "TLSTermination"},
-		{"HTTP does not by default", hetzner, "", ts.New(http), Revert, ReasonNoTrigger},
-		{"HTTP holds on request", hetzner + "ipMode: {when: [HTTP]}", "", ts.New(http), Hold, "HTTP"},
-		{"Always holds a plain proxy", hetzner + "ipMode: {when: [Always]}", "", ts.New(), Hold, "Always"},
-		{"Always spares pass-through", "provider: metallb\nipMode: {when: [Always]}", "", ts.New(), Revert, ReasonPassThrough},
-		{"the controller's own default is a trigger", hetzner + "providerDefaults: {" + hetznerProxy + ": 'true'}", "", ts.New(), Hold, "ProxyProtocol"},
-		{"a deleted key that the cloud ignores", hetzner, "", ts.New(heldFor("ProxyProtocol")), Keep, ReasonTriggerLingers},
-		{"is not forgotten for a later trigger", hetzner, "", ts.New(heldFor("ProxyProtocol"), https), Keep, ReasonTriggerLingers},
-		{"unless it is no trigger any more", hetzner + "ipMode: {when: []}", "", ts.New(heldFor("ProxyProtocol")), Revert, ReasonNoTrigger},
-		{"an explicit off reverts", hetzner, "", ts.New(heldFor("ProxyProtocol"), proxyOff), Revert, ReasonNoTrigger},
-		{"a removed override reverts", hetzner, "", ts.New(heldFor(ReasonAnnotation)), Revert, ReasonNoTrigger},
-		{"Cloud Director keeps a live port's TLS", "provider: vcd", "", ts.New(heldFor("TLSTermination")), Keep, ReasonTriggerLingers},
+		{"a ClusterIP Service is released", hetzner, "", fixture.New(proxyOn, fixture.ClusterIP), Release, ReasonNotLoadBalancer},
+		{"a class with no provider is released", hetzner, "", fixture.New(proxyOn, class("x.io/y"), override("Proxy")), Release, ReasonUnmappedClass},
+		{"a mapped class needs no finalizer", "classes: {x.io/y: hetzner}", "", fixture.New(proxyOn, class("x.io/y")), Hold, "ProxyProtocol"},
+		{"ignore is released", hetzner, "", fixture.New(proxyOn, override("ignore")), Release, ReasonIgnored},
+		{"observe holds nothing", hetzner + "ipMode: {action: observe}", "", fixture.New(proxyOn), Release, ReasonNotPatching},
+		{"pass-through beats the override", "provider: metallb", "", fixture.New(override("Proxy")), Revert, ReasonPassThrough},
+		{"the vendor's annotation beats the override", "provider: scaleway", "", fixture.New(fixture.Annotated(scaleway+"ip-mode", "VIP"), override("Proxy")), Release, ReasonVendorAnnotation},
+		{"a controller too old for its annotation", "provider: scaleway\nproviderVersion: v0.32.0", "", fixture.New(fixture.Annotated(scaleway+"ip-mode", "VIP"), override("Proxy")), Hold, ReasonAnnotation},
+		{"VIP beats a trigger", hetzner, "", fixture.New(proxyOn, override("VIP")), Revert, ReasonAnnotation},
+		{"a misspelt override changes nothing", hetzner, "", fixture.New(proxyOn, override("ignored")), Keep, ReasonBadAnnotation},
+		{"an unknown provider changes nothing", "", "", fixture.New(proxyOn, fixture.Claimed), Keep, ReasonUnknownProvider},
+		{"the override serves an unknown cloud", "", "", fixture.New(override("Proxy"), fixture.Claimed), Hold, ReasonAnnotation},
+		{"but not without a cloud controller", "", "", fixture.New(override("Proxy")), Keep, ReasonUnclaimed},
+		{"a guess with the finalizer holds", "", "hetzner", fixture.New(proxyOn, fixture.Claimed), Hold, "ProxyProtocol"},
+		{"a guess alone does not", "", "hetzner", fixture.New(proxyOn), Keep, ReasonUnclaimed},
+		{"MetalLB on a cloud's nodes", "", "hetzner", fixture.New(proxyOn, fixture.Claimed, fixture.Annotated("metallb.io/ip-allocated-from-pool", "a")), Release, ReasonOtherImplementation},
+		{"TLS termination holds", hetzner, "", fixture.New(https), Hold, "TLSTermination"},
+		{"HTTP does not by default", hetzner, "", fixture.New(http), Revert, ReasonNoTrigger},
+		{"HTTP holds on request", hetzner + "ipMode: {when: [HTTP]}", "", fixture.New(http), Hold, "HTTP"},
+		{"Always holds a plain proxy", hetzner + "ipMode: {when: [Always]}", "", fixture.New(), Hold, "Always"},
+		{"Always spares pass-through", "provider: metallb\nipMode: {when: [Always]}", "", fixture.New(), Revert, ReasonPassThrough},
+		{"the controller's own default is a trigger", hetzner + "providerDefaults: {" + hetznerProxy + ": 'true'}", "", fixture.New(), Hold, "ProxyProtocol"},
+		{"a deleted key that the cloud ignores", hetzner, "", fixture.New(heldFor("ProxyProtocol")), Keep, ReasonTriggerLingers},
+		{"is not forgotten for a later trigger", hetzner, "", fixture.New(heldFor("ProxyProtocol"), https), Keep, ReasonTriggerLingers},
+		{"unless it is no trigger any more", hetzner + "ipMode: {when: []}", "", fixture.New(heldFor("ProxyProtocol")), Revert, ReasonNoTrigger},
+		{"an explicit off reverts", hetzner, "", fixture.New(heldFor("ProxyProtocol"), proxyOff), Revert, ReasonNoTrigger},
+		{"a removed override reverts", hetzner, "", fixture.New(heldFor(ReasonAnnotation)), Revert, ReasonNoTrigger},
+		{"Cloud Director keeps a live port's TLS", "provider: vcd", "", fixture.New(heldFor("TLSTermination")), Keep, ReasonTriggerLingers},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			cfg := parse(t, tc.config)
@@ -100,12 +101,12 @@ func TestPredictCountsWhatTheVendorSets(t *testing.T) {
 		service      *corev1.Service
 		want         corev1.LoadBalancerIPMode
 	}{
-		{"lbshim sets it", "provider: hetzner", ts.New(https), proxy},
-		{"nobody does", "provider: hetzner", ts.New(https, override("ignore")), vip},
-		{"the vendor does", "provider: hetzner", ts.New(proxyOn, override("ignore")), proxy},
-		{"an old vendor does not", "provider: hetzner\nproviderVersion: v1.20.0", ts.New(proxyOn, override("ignore")), vip},
-		{"the vendor's annotation does", "provider: scaleway", ts.New(ts.Annotated(scaleway+"ip-mode", "Proxy")), proxy},
-		{"an unknown controller did", "", ts.New(ts.At(proxy, address)), proxy},
+		{"lbshim sets it", "provider: hetzner", fixture.New(https), proxy},
+		{"nobody does", "provider: hetzner", fixture.New(https, override("ignore")), vip},
+		{"the vendor does", "provider: hetzner", fixture.New(proxyOn, override("ignore")), proxy},
+		{"an old vendor does not", "provider: hetzner\nproviderVersion: v1.20.0", fixture.New(proxyOn, override("ignore")), vip},
+		{"the vendor's annotation does", "provider: scaleway", fixture.New(fixture.Annotated(scaleway+"ip-mode", "Proxy")), proxy},
+		{"an unknown controller did", "", fixture.New(fixture.At(proxy, address)), proxy},
 	} {
 		cfg := parse(t, tc.config)
 		if got, _ := Predict(cfg, tc.service, cfg.Providers().Select(tc.service, "")); got != tc.want {
@@ -123,18 +124,18 @@ func TestPredictSaysWhoSetsTheMode(t *testing.T) {
 		reason  Reason
 		says    string
 	}{
-		{scw, ts.New(alsoPort80, ts.Annotated(scaleway+"proxy-protocol-v2", "*")), "ProxyProtocol", "the controller sets it by itself (from v0.33.0), so lbshim is not needed"},
-		{scw, ts.New(alsoPort80, ts.Annotated(scaleway+"proxy-protocol-v2", "443")), "ProxyProtocol", "lbshim sets it, because the load balancer adds"},
-		{scw, ts.New(ts.Annotated(scaleway+"ip-mode", "Proxy")), ReasonVendorAnnotation, "the controller sets it, as its own annotation asks"},
-		{scw, ts.New(ts.Annotated(scaleway+"ip-mode", "proxy")), ReasonVendorAnnotation, `does not take "proxy"`},
-		{hetzner, ts.New(proxyOn, override("VIP")), ReasonAnnotation, "by itself (from v1.21.0), even though lbshim.io/ip-mode is VIP"},
-		{hetzner + "\nproviderVersion: v1.20.0", ts.New(proxyOn), "ProxyProtocol", "lbshim sets it"},
-		{hetzner, ts.New(heldFor("ProxyProtocol")), ReasonTriggerLingers, "lbshim keeps it"},
-		{"", ts.New(ts.At(proxy, address)), ReasonUnknownProvider, "the status has it already"},
-		{hetzner, ts.New(), ReasonNoTrigger, "no port uses the PROXY protocol or ends TLS"},
-		{hetzner + "\nipMode: {when: [HTTP]}", ts.New(https, override("VIP")), ReasonAnnotation, "lbshim.io/ip-mode is VIP"},
-		{hetzner + "\nipMode: {when: [ProxyProtocol]}", ts.New(https), ReasonNoTrigger, "ipMode.when"},
-		{"provider: digitalocean", ts.New(), ReasonPassThrough, "providerVersion"},
+		{scw, fixture.New(alsoPort80, fixture.Annotated(scaleway+"proxy-protocol-v2", "*")), "ProxyProtocol", "the controller sets it by itself (from v0.33.0), so lbshim is not needed"},
+		{scw, fixture.New(alsoPort80, fixture.Annotated(scaleway+"proxy-protocol-v2", "443")), "ProxyProtocol", "lbshim sets it, because the load balancer adds"},
+		{scw, fixture.New(fixture.Annotated(scaleway+"ip-mode", "Proxy")), ReasonVendorAnnotation, "the controller sets it, as its own annotation asks"},
+		{scw, fixture.New(fixture.Annotated(scaleway+"ip-mode", "proxy")), ReasonVendorAnnotation, `does not take "proxy"`},
+		{hetzner, fixture.New(proxyOn, override("VIP")), ReasonAnnotation, "by itself (from v1.21.0), even though lbshim.io/ip-mode is VIP"},
+		{hetzner + "\nproviderVersion: v1.20.0", fixture.New(proxyOn), "ProxyProtocol", "lbshim sets it"},
+		{hetzner, fixture.New(heldFor("ProxyProtocol")), ReasonTriggerLingers, "lbshim keeps it"},
+		{"", fixture.New(fixture.At(proxy, address)), ReasonUnknownProvider, "the status has it already"},
+		{hetzner, fixture.New(), ReasonNoTrigger, "no port uses the PROXY protocol or ends TLS"},
+		{hetzner + "\nipMode: {when: [HTTP]}", fixture.New(https, override("VIP")), ReasonAnnotation, "lbshim.io/ip-mode is VIP"},
+		{hetzner + "\nipMode: {when: [ProxyProtocol]}", fixture.New(https), ReasonNoTrigger, "ipMode.when"},
+		{"provider: digitalocean", fixture.New(), ReasonPassThrough, "providerVersion"},
 	} {
 		cfg := parse(t, tc.config)
 		if _, got := Predict(cfg, tc.service, cfg.Providers().Select(tc.service, "")); got.Reason != tc.reason || !strings.Contains(got.Message, tc.says) {

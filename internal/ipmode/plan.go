@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/jsonpatch"
 )
 
@@ -76,7 +77,7 @@ func (c *Change) setMode(mode corev1.LoadBalancerIPMode) {
 }
 
 func (c *Change) setCondition(reason Reason, message string) {
-	wanted := metav1.Condition{Type: ConditionType, Status: metav1.ConditionTrue, Reason: string(reason), Message: message}
+	wanted := metav1.Condition{Type: api.ConditionIPModeManaged, Status: metav1.ConditionTrue, Reason: string(reason), Message: message}
 	if at := conditionIndex(c.target); at >= 0 {
 		present := c.target.Status.Conditions[at]
 		// The message is not compared, or two releases with different wording would rewrite each other's.

@@ -12,7 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	ts "github.com/lbshim/lbshim/internal/testservice"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 var hold = Decision{Action: Hold, Reason: "ProxyProtocol"}
@@ -42,9 +43,9 @@ func apply(t *testing.T, change Change, svc *corev1.Service) *corev1.Service {
 }
 
 func TestStatusWrites(t *testing.T) {
-	atVIP, atProxy, held := ts.New(ts.At(vip, address)), ts.New(ts.At(proxy, address)), ts.New(heldFor("TLSTermination"))
-	overwritten, stale := ts.With(held, ts.At(vip, address)), ts.With(held, ts.At(vip))
-	unkept := ts.With(atVIP, func(svc *corev1.Service) { svc.Status.LoadBalancer.Ingress[0].IPMode = nil })
+	atVIP, atProxy, held := fixture.New(fixture.At(vip, address)), fixture.New(fixture.At(proxy, address)), fixture.New(heldFor("TLSTermination"))
+	overwritten, stale := fixture.With(held, fixture.At(vip, address)), fixture.With(held, fixture.At(vip))
+	unkept := fixture.With(atVIP, func(svc *corev1.Service) { svc.Status.LoadBalancer.Ingress[0].IPMode = nil })
 	for _, tc := range []struct {
 		name             string
 		decision         Decision
@@ -52,8 +53,8 @@ func TestStatusWrites(t *testing.T) {
 		mode             corev1.LoadBalancerIPMode
 		reason           Reason
 	}{
-		{"the first status is taken", hold, ts.New(), atVIP, proxy, "ProxyProtocol"},
-		{"the vendor's Proxy is not taken", hold, ts.New(), atProxy, proxy, ""},
+		{"the first status is taken", hold, fixture.New(), atVIP, proxy, "ProxyProtocol"},
+		{"the vendor's Proxy is not taken", hold, fixture.New(), atProxy, proxy, ""},
 		{"nor reverted", Decision{Action: Revert}, atProxy, atProxy, proxy, ""},
 		{"nor reverted for a condition that outlived its addresses", Decision{Action: Revert}, stale, held, proxy, ""},
 		{"the reason follows the trigger", hold, held, overwritten, proxy, "ProxyProtocol"},
@@ -66,7 +67,7 @@ func TestStatusWrites(t *testing.T) {
 		{"release leaves a Proxy that the vendor's annotation asks for", Decision{Action: Release, asked: proxy}, held, held, proxy, ""},
 		{"release undoes the hold policy for a VIP that it asks for", Decision{Action: Release, asked: vip}, held, held, vip, ""},
 		{"an emptied status is let go", hold, held, stale, "", ""},
-		{"a server that drops ipMode gets no claim", hold, ts.New(), unkept, proxy, ""},
+		{"a server that drops ipMode gets no claim", hold, fixture.New(), unkept, proxy, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			got := apply(t, PlanInFlight(always(tc.decision), tc.stored, tc.incoming), tc.incoming)
@@ -78,14 +79,14 @@ func TestStatusWrites(t *testing.T) {
 }
 
 func TestANewReasonIsNoTransition(t *testing.T) {
-	svc := ts.New(heldFor("TLSTermination"))
+	svc := fixture.New(heldFor("TLSTermination"))
 	if got := apply(t, Plan(hold, svc), svc).Status.Conditions[0].LastTransitionTime; got.Unix() != 1 {
 		t.Errorf("lastTransitionTime moved to %v", got)
 	}
 }
 
 func randomStatus(random *rand.Rand) *corev1.Service {
-	svc := ts.New()
+	svc := fixture.New()
 	for range random.IntN(4) {
 		mode := []corev1.LoadBalancerIPMode{vip, proxy}[random.IntN(2)]
 		svc.Status.LoadBalancer.Ingress = append(svc.Status.LoadBalancer.Ingress, []corev1.LoadBalancerIngress{
@@ -94,16 +95,16 @@ func randomStatus(random *rand.Rand) *corev1.Service {
 			{Hostname: "lb.example.com"},
 		}[random.IntN(3)])
 	}
-	for _, conditionType := range []string{"example.com/Before", ConditionType, "example.com/After"} {
+	for _, conditionType := range []string{"example.com/Before", api.ConditionIPModeManaged, "example.com/After"} {
 		if random.IntN(2) == 0 {
-			ts.Condition(conditionType, "HTTP")(svc)
+			fixture.Condition(conditionType, "HTTP")(svc)
 		}
 	}
 	return svc
 }
 
 func withoutOurs(svc *corev1.Service) {
-	svc.Status.Conditions = slices.DeleteFunc(svc.Status.Conditions, func(c metav1.Condition) bool { return c.Type == ConditionType })
+	svc.Status.Conditions = slices.DeleteFunc(svc.Status.Conditions, func(c metav1.Condition) bool { return c.Type == api.ConditionIPModeManaged })
 	for i, entry := range svc.Status.LoadBalancer.Ingress {
 		if entry.IP != "" {
 			svc.Status.LoadBalancer.Ingress[i].IPMode = nil
@@ -118,7 +119,7 @@ func TestAWriteTouchesOnlyWhatIsOursAndSettles(t *testing.T) {
 		decision := Decision{Action: []Action{Hold, Keep, Release, Revert}[random.IntN(4)], Reason: "ProxyProtocol"}
 		got := apply(t, Plan(decision, svc), svc)
 		switch {
-		case !equality.Semantic.DeepEqual(ts.With(got, withoutOurs), ts.With(svc, withoutOurs)):
+		case !equality.Semantic.DeepEqual(fixture.With(got, withoutOurs), fixture.With(svc, withoutOurs)):
 			t.Fatalf("%s changed what is not ours:\n%+v\n%+v", decision.Action, svc.Status, got.Status)
 		case !Plan(decision, got).Empty():
 			t.Fatalf("%s needs a second write after %+v", decision.Action, svc.Status)

@@ -5,13 +5,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lbshim/lbshim/internal/api"
 )
 
-// ConditionType is the record of ownership: True while lbshim holds Proxy, with the trigger as its reason.
-const ConditionType = "lbshim.io/IPModeManaged"
-
 func conditionIndex(svc *corev1.Service) int {
-	return slices.IndexFunc(svc.Status.Conditions, func(c metav1.Condition) bool { return c.Type == ConditionType })
+	return slices.IndexFunc(svc.Status.Conditions, func(c metav1.Condition) bool { return c.Type == api.ConditionIPModeManaged })
 }
 
 // HasCondition reports whether the Service carries our condition, even a stale one.

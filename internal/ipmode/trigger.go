@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/provider"
 )
@@ -55,7 +56,7 @@ func byTriggers(when []config.Trigger, svc *corev1.Service, sel provider.Selecti
 		case heldFor == Reason(t.name) && t.lingers(&reading):
 			// Ahead of the later triggers, since the condition's reason is the only record of this one.
 			return Decision{Action: Keep, Reason: ReasonTriggerLingers, Message: "this provider ignores the edit, so " + t.message +
-				" as before; turn it off explicitly, or set " + Annotation + ": VIP"}
+				" as before; turn it off explicitly, or set " + api.AnnotationIPMode + ": VIP"}
 		}
 	}
 	message := "no port uses a feature that the config lists in ipMode.when"

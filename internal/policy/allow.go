@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
@@ -73,8 +74,8 @@ func (j *judge) ipMode() {
 	if allowed == nil {
 		return
 	}
-	if ours, ok := j.Service.Annotations[intent.IPMode]; ok && !slices.Contains(allowed, ours) {
-		j.report(codeIPMode, intent.IPMode, []string{ours},
+	if ours, ok := j.Service.Annotations[api.AnnotationIPMode]; ok && !slices.Contains(allowed, ours) {
+		j.report(codeIPMode, api.AnnotationIPMode, []string{ours},
 			"allows the ipMode overrides %s, not %s; remove the annotation", list(allowed), finding.Quote(ours))
 	}
 	if vendors := string(j.reading.AskedIPMode); vendors != "" && !slices.Contains(allowed, vendors) {

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
@@ -99,7 +100,7 @@ func (j *judge) report(code finding.Code, field string, facts []string, format s
 
 func (j *judge) forbiddenAnnotations() {
 	for key, value := range j.Service.Annotations {
-		if key == intent.Applied || !j.rule.ForbidAnnotations.Match(key) || j.Applied.Wrote(key, value) {
+		if key == api.AnnotationApplied || !j.rule.ForbidAnnotations.Match(key) || j.Applied.Wrote(key, value) {
 			continue
 		}
 		if !j.writtenBack(key) {

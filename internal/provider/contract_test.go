@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/ipmode"
@@ -140,7 +141,7 @@ func TestContractPassThroughNeverGetsProxy(t *testing.T) {
 		for range 200 {
 			svc := provider.RandomService(random, p)
 			provider.Edit{Set: fixture{Keys: tc.keys}.Service(p).Annotations}.Apply(svc)
-			provider.Edit{Set: map[string]string{ipmode.Annotation: "Proxy"}}.Apply(svc)
+			provider.Edit{Set: map[string]string{api.AnnotationIPMode: "Proxy"}}.Apply(svc)
 			if mode, decision := ipmode.Predict(cfg, svc, provider.Selection{Provider: p}); mode != corev1.LoadBalancerIPModeVIP || decision.Action != ipmode.Revert {
 				t.Fatalf("%s with %v: got %s by %+v", tc.provider, svc.Annotations, mode, decision)
 			}

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/lbshim/lbshim/internal/api"
 )
 
 // portPlaceholder stands for a Service port's number in Match.ListItem.
@@ -94,7 +96,7 @@ func invalidIf(path *field.Path, value string, problems []string) field.ErrorLis
 func (m Match) validate(path *field.Path) field.ErrorList {
 	// The API server also checks annotation keys in lower case.
 	errs := invalidIf(path.Child("annotation"), m.Annotation, validation.IsQualifiedName(strings.ToLower(m.Annotation)))
-	if strings.HasPrefix(m.Annotation, "lbshim.io/") {
+	if strings.HasPrefix(m.Annotation, api.Prefix) {
 		errs = append(errs, field.Invalid(path.Child("annotation"), m.Annotation, "name an annotation that the cloud's controller reads"))
 	}
 	if len(m.Values) > 0 && m.ListItem != "" {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/ipmode"
 	"github.com/lbshim/lbshim/internal/provider"
@@ -113,7 +114,7 @@ func TestCustomProviderWinsDetectionAndClasses(t *testing.T) {
 	if got, _ := cfg.Providers().Detect("aws:///zone/i-1"); got != "mine" {
 		t.Errorf("detected %q", got)
 	}
-	svc := provider.Fixture{Keys: provider.Keys{ipmode.Annotation: "Proxy"}}.Service(p)
+	svc := provider.Fixture{Keys: provider.Keys{api.AnnotationIPMode: "Proxy"}}.Service(p)
 	svc.Spec.LoadBalancerClass = new("ako.vmware.com/avi-lb")
 	sel := cfg.Providers().Select(svc, "")
 	if got := ipmode.Decide(cfg, svc, sel); sel.Provider != p || got.Reason != ipmode.ReasonPassThrough {

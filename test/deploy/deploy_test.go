@@ -14,13 +14,13 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const image = "registry.example.com/lbshim"
 
 func TestDeployPinsThePushedImageAndKeepsTheReleasesValues(t *testing.T) {
-	server := apitest.New(t, apitest.Options{})
+	server := apiserver.New(t, apiserver.Options{})
 	var background sync.WaitGroup
 	t.Cleanup(background.Wait)
 	background.Go(func() { reportRolledOut(t.Context(), server) })
@@ -30,9 +30,9 @@ func TestDeployPinsThePushedImageAndKeepsTheReleasesValues(t *testing.T) {
 	}
 	for _, step := range []struct{ values, digit string }{{"config: {provider: vcd}", "1"}, {"", "2"}} {
 		_, err := deploy(t, server, step.values, step.digit)
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		out, err := server.Kubectl(t.Context(), "", "get", "deployment,configmap", "lbshim", "--namespace=lbshim", "--output=yaml")
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		for _, want := range []string{"provider: vcd", image + "@sha256:" + strings.Repeat(step.digit, 64)} {
 			if !strings.Contains(out.Stdout, want) {
 				t.Errorf("after deploy %s, the release lacks %q", step.digit, want)
@@ -42,28 +42,28 @@ func TestDeployPinsThePushedImageAndKeepsTheReleasesValues(t *testing.T) {
 }
 
 // deploy pushes with echo, which prints what the image builder would.
-func deploy(t *testing.T, server *apitest.Server, values, digestDigit string) (apitest.Output, error) {
-	root, err := apitest.Root()
-	apitest.Must(t, err)
-	helm, err := apitest.HelmProgram("")
-	apitest.Must(t, err)
+func deploy(t *testing.T, server *apiserver.Server, values, digestDigit string) (apiserver.Output, error) {
+	root, err := apiserver.Root()
+	apiserver.Must(t, err)
+	helm, err := apiserver.HelmProgram("")
+	apiserver.Must(t, err)
 	pushed := fmt.Sprintf("pushed %s:1.2.3@sha256:%s", image, strings.Repeat(digestDigit, 64))
 	cmd := server.Command(t.Context(), filepath.Join(root, "hack", "deploy.sh"), "echo", pushed)
 	cmd.Dir = root
 	cmd.Env = append(cmd.Env, "IMAGE="+image, "VERSION=1.2.3", "RELEASE=lbshim", "NAMESPACE=lbshim", "HELM="+helm, "VALUES=")
 	if values != "" {
 		file := filepath.Join(t.TempDir(), "my values.yaml")
-		apitest.Must(t, os.WriteFile(file, []byte(values), 0o600))
+		apiserver.Must(t, os.WriteFile(file, []byte(values), 0o600))
 		cmd.Env = append(cmd.Env, "VALUES="+file)
 	}
-	return apitest.Run(cmd, "")
+	return apiserver.Run(cmd, "")
 }
 
 // reportRolledOut stands in for the controllers that helm --wait waits on.
-func reportRolledOut(ctx context.Context, server *apitest.Server) {
+func reportRolledOut(ctx context.Context, server *apiserver.Server) {
 	deployments := server.Client.AppsV1().Deployments("lbshim")
 	budgets := server.Client.PolicyV1().PodDisruptionBudgets("lbshim")
-	_ = apitest.Poll(ctx, func() error {
+	_ = apiserver.Poll(ctx, func() error {
 		if deployment, err := deployments.Get(ctx, "lbshim", metav1.GetOptions{}); err == nil {
 			count := *deployment.Spec.Replicas
 			deployment.Status = appsv1.DeploymentStatus{

@@ -18,9 +18,9 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/cli/manifest"
 	"github.com/lbshim/lbshim/internal/config"
-	"github.com/lbshim/lbshim/internal/manifest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func TestEveryConfigValuesFileAndManifestLoads(t *testing.T) {
@@ -29,7 +29,7 @@ func TestEveryConfigValuesFileAndManifestLoads(t *testing.T) {
 		t.Fatal("found no YAML")
 	}
 	for _, s := range all {
-		t.Run(s.place, func(t *testing.T) { apitest.Must(t, load(t.Context(), s)) })
+		t.Run(s.place, func(t *testing.T) { apiserver.Must(t, load(t.Context(), s)) })
 	}
 }
 
@@ -46,8 +46,8 @@ func TestAWrongSnippetIsNoticed(t *testing.T) {
 		{"apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nspec: {values: {replicaCont: 1}}", "replicaCont"},
 	} {
 		err := load(t.Context(), snippet{text: tc.text})
-		if errors.Is(err, apitest.ErrMissingProgram) {
-			apitest.Must(t, err)
+		if errors.Is(err, apiserver.ErrMissingProgram) {
+			apiserver.Must(t, err)
 		}
 		if err == nil || !strings.Contains(err.Error(), tc.want) {
 			t.Errorf("%q: got %v, want %q", tc.text, err, tc.want)
@@ -115,16 +115,16 @@ func loadObject(ctx context.Context, object gjson.Result) error {
 
 // loadValues renders the chart, and loads the config that the pods would be given.
 func loadValues(ctx context.Context, values string) error {
-	helm, err := apitest.HelmProgram("")
+	helm, err := apiserver.HelmProgram("")
 	if err != nil {
 		return err
 	}
-	root, err := apitest.Root()
+	root, err := apiserver.Root()
 	if err != nil {
 		return err
 	}
-	rendered, err := apitest.Run(exec.CommandContext(ctx, helm, "template", "lbshim", filepath.Join(root, "charts", "lbshim"),
-		"--namespace=lbshim", "--kube-version="+apitest.Kubernetes134, "--values=-"), values)
+	rendered, err := apiserver.Run(exec.CommandContext(ctx, helm, "template", "lbshim", filepath.Join(root, "charts", "lbshim"),
+		"--namespace=lbshim", "--kube-version="+apiserver.Kubernetes134, "--values=-"), values)
 	if err != nil {
 		return err
 	}

@@ -11,15 +11,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // snippet is a YAML file, a yaml block of a page, or a here-document in a shell block.
 type snippet struct{ place, text string }
 
 func checkout(t *testing.T) fs.FS {
-	root, err := apitest.Root()
-	apitest.Must(t, err)
+	root, err := apiserver.Root()
+	apiserver.Must(t, err)
 	return os.DirFS(root)
 }
 
@@ -47,7 +47,7 @@ func snippets(t *testing.T) (found []snippet) {
 		}
 		return err
 	})
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	return found
 }
 

@@ -11,7 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // burst creates Services all at once, every other one with a generated name, and returns the failures.
@@ -54,7 +54,7 @@ var mutatedReviews = regexp.MustCompile(`lbshim_admission_duration_seconds_count
 func (u tenant) mutations() (counts [2]int) {
 	for i, replica := range installed.release.Replicas() {
 		metrics, err := replica.Webhook.Get(u.Context(), "/metrics")
-		apitest.Must(u, err)
+		apiserver.Must(u, err)
 		if match := mutatedReviews.FindStringSubmatch(metrics); match != nil {
 			counts[i], _ = strconv.Atoi(match[1])
 		}
@@ -103,7 +103,7 @@ func TestKillingAReplicaMidwayLeavesNoDuplicateAndNoLeak(t *testing.T) {
 	// The kill decides how many claims are left behind, so make sure of one.
 	invalid := service("invalid-", "killed")
 	invalid.Spec.Ports[0].Port = 0
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		if _, err := u.services.Create(t.Context(), invalid, metav1.CreateOptions{}); !strings.Contains(fmt.Sprint(err), "is invalid") {
 			return fmt.Errorf("the other replica does not answer: %w", err)
 		}
@@ -116,5 +116,5 @@ func TestKillingAReplicaMidwayLeavesNoDuplicateAndNoLeak(t *testing.T) {
 
 	// A grace period that short is safe only now that no create is under way.
 	u.install(usualValues + "patcher: {claimGracePeriod: 1s}")
-	apitest.Eventually(t, u.inStep)
+	apiserver.Eventually(t, u.inStep)
 }

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // exportAs is a live Service's manifest under another name, with lbshim's record and address still in it.
@@ -15,7 +15,7 @@ func (u tenant) exportAs(name string, live *corev1.Service) string {
 	svc := naming(live.Spec.LoadBalancerIP, service(name, ""))
 	svc.APIVersion, svc.Kind, svc.Annotations = "v1", "Service", live.Annotations
 	text, err := json.Marshal(svc)
-	apitest.Must(u, err)
+	apiserver.Must(u, err)
 	return string(text)
 }
 
@@ -27,7 +27,7 @@ func TestACopyKeepsItsOwnAddressThroughEveryApply(t *testing.T) {
 			file := u.exportAs("c", original)
 			send := func(command string) (warnings string) {
 				out, err := u.server.Kubectl(t.Context(), file, append(strings.Fields(command), "--filename=-", "--namespace", u.namespace)...)
-				apitest.Must(t, err)
+				apiserver.Must(t, err)
 				return out.Stderr
 			}
 			warnings := send(commands[0])
@@ -40,7 +40,7 @@ func TestACopyKeepsItsOwnAddressThroughEveryApply(t *testing.T) {
 			send(commands[1])
 			u.expectAddress(u.get("c"), own)
 			u.remove("a")
-			apitest.Eventually(t, u.inStep)
+			apiserver.Eventually(t, u.inStep)
 			send(commands[1])
 			u.expectAddress(u.get("c"), own)
 			u.expectInStep()

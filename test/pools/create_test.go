@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 var dryRun = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
@@ -34,7 +34,7 @@ func TestTheAddressGoesWhereTheProviderReadsIt(t *testing.T) {
 	svc := service("metallb", "huge")
 	svc.Spec.LoadBalancerClass = new("example.com/metallb")
 	svc, err := u.services.Create(t.Context(), svc, dryRun)
-	apitest.Must(t, err)
+	apiserver.Must(t, err)
 	if address := svc.Annotations["metallb.io/loadBalancerIPs"] + svc.Annotations["metallb.universe.tf/loadBalancerIPs"]; !strings.HasPrefix(address, "11.") {
 		t.Errorf("MetalLB is given %v", svc.Annotations)
 	}
@@ -50,7 +50,7 @@ func TestADryRunClaimsNothing(t *testing.T) {
 	u := newTenant(t, "dry")
 	for _, svc := range []*corev1.Service{service("dry", "dry"), service("dry-", "dry"), naming("192.0.2.40", service("dry", ""))} {
 		svc, err := u.services.Create(t.Context(), svc, dryRun)
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		u.expectAddress(svc, "192.0.2.40")
 	}
 	u.expectInStep()
@@ -92,7 +92,7 @@ func TestACopiedManifestGetsAnAddressOfItsOwnAndARestoredOneItsOld(t *testing.T)
 	}
 	u.remove("filler")
 	u.remove("original")
-	apitest.Eventually(t, u.inStep)
+	apiserver.Eventually(t, u.inStep)
 	u.expectAddress(u.create(export("original")), original.Spec.LoadBalancerIP)
 	u.expectInStep()
 }
@@ -106,7 +106,7 @@ func TestRetriesOfADeniedCreateDoNotDrainThePool(t *testing.T) {
 		u.expectDenied(service("retried", "retried"), "quota")
 	}
 	u.kubectl("", "delete", "quota", "none")
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		_, err := u.services.Create(t.Context(), service("probe", ""), dryRun)
 		return err
 	})
@@ -163,8 +163,8 @@ func (u tenant) registerLaterWebhook() {
 			}},
 		}},
 	}, metav1.CreateOptions{})
-	apitest.Must(u, err)
-	apitest.Eventually(u, func() error {
+	apiserver.Must(u, err)
+	apiserver.Eventually(u, func() error {
 		svc, err := u.services.Create(u.Context(), service("probe", ""), dryRun)
 		if err == nil && svc.Labels["later"] == "" {
 			return errors.New("the webhook is not called yet")

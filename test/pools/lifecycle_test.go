@@ -9,8 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
-	"github.com/lbshim/lbshim/internal/claim"
+	"github.com/lbshim/lbshim/internal/ipam"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func manifest(name, pool string, targetPort any) string {
@@ -32,12 +32,12 @@ func TestAServiceKeepsItsAddressThroughApplyAndReplace(t *testing.T) {
 func TestAServiceKeepsItsAddressThroughAHelmUpgradeAndRollback(t *testing.T) {
 	u := newTenant(t, "helm")
 	chart := t.TempDir()
-	apitest.Must(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-	apitest.Must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: app, version: 1.0.0}"), 0o600))
-	apitest.Must(t, os.WriteFile(filepath.Join(chart, "templates", "service.yaml"), []byte(manifest("app", "kept", "{{ .Values.port }}")), 0o600))
+	apiserver.Must(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
+	apiserver.Must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("{apiVersion: v2, name: app, version: 1.0.0}"), 0o600))
+	apiserver.Must(t, os.WriteFile(filepath.Join(chart, "templates", "service.yaml"), []byte(manifest("app", "kept", "{{ .Values.port }}")), 0o600))
 	helm := func(args ...string) {
 		_, err := u.server.Helm(t.Context(), "", append(args, "--namespace", u.namespace)...)
-		apitest.Must(t, err)
+		apiserver.Must(t, err)
 		u.expectInStep()
 	}
 	helm("install", "app", chart, "--set=port=80")
@@ -63,7 +63,7 @@ func TestAnAddressReturnsOnlyWhenItsServiceIsReallyGone(t *testing.T) {
 	u.expectInStep()
 
 	u.kubectl("", "patch", "service", "recreated", "--type=merge", `--patch={"metadata": {"finalizers": null}}`)
-	apitest.Eventually(t, func() error {
+	apiserver.Eventually(t, func() error {
 		_, err := u.services.Create(t.Context(), service("waiting", "single"), metav1.CreateOptions{})
 		return err
 	})
@@ -73,8 +73,8 @@ func TestAnAddressReturnsOnlyWhenItsServiceIsReallyGone(t *testing.T) {
 func TestALostClaimIsRebuilt(t *testing.T) {
 	u := newTenant(t, "rebuilt")
 	u.create(service("lost", "rebuilt"))
-	apitest.Must(t, claim.NewStore(u.server.Client, apitest.ReleaseNamespace).Delete(t.Context(), u.claims()[0]))
-	apitest.Eventually(t, u.inStep)
+	apiserver.Must(t, ipam.NewStore(u.server.Client, apiserver.ReleaseNamespace).Delete(t.Context(), u.claims()[0]))
+	apiserver.Eventually(t, u.inStep)
 }
 
 func TestAPoolCanBeLaidOverLiveServicesAndTakenAwayAgain(t *testing.T) {
@@ -89,7 +89,7 @@ func TestAPoolCanBeLaidOverLiveServicesAndTakenAwayAgain(t *testing.T) {
 	u.expectAddress(u.create(service("removed", "removed")), "192.0.2.210")
 	u.kubectl("", "annotate", "service", "holds", "lbshim.io/ip-pool=shrunk")
 	u.expectAddress(u.get("holds"), "192.0.2.201")
-	apitest.Eventually(t, u.inStep)
+	apiserver.Eventually(t, u.inStep)
 
 	u.install(usualValues + `    - {name: shrunk, addresses: [192.0.2.203]}`)
 	for name, address := range map[string]string{"shrunk": "192.0.2.202", "removed": "192.0.2.210"} {
@@ -99,7 +99,7 @@ func TestAPoolCanBeLaidOverLiveServicesAndTakenAwayAgain(t *testing.T) {
 	u.awaitMetrics(`lbshim_pool_addresses{pool="shrunk",state="free"} 1`)
 	u.expectInStep()
 	u.remove("removed")
-	apitest.Eventually(t, u.inStep)
+	apiserver.Eventually(t, u.inStep)
 }
 
 func TestNoAddressIsNamedUnseenDuringAnOutage(t *testing.T) {

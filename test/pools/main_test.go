@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
-	"github.com/lbshim/lbshim/internal/claim"
+	"github.com/lbshim/lbshim/internal/ipam"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // Each test has a pool of its own. The grace period is the default, which no test waits out.
@@ -47,9 +47,9 @@ config:
 `
 
 var (
-	shared    apitest.Shared
+	shared    apiserver.Shared
 	installed struct {
-		release *apitest.Release
+		release *apiserver.Release
 		values  string
 	}
 )
@@ -59,7 +59,7 @@ func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 // tenant is a user of one namespace.
 type tenant struct {
 	*testing.T
-	server    *apitest.Server
+	server    *apiserver.Server
 	namespace string
 	services  corev1client.ServiceInterface
 }
@@ -80,7 +80,7 @@ func (u tenant) install(values string) {
 	case installed.values != values:
 		err = installed.release.Upgrade(u.Context(), values)
 	}
-	apitest.Must(u, err)
+	apiserver.Must(u, err)
 	installed.values = values
 }
 
@@ -107,26 +107,26 @@ func naming(address string, svc *corev1.Service) *corev1.Service {
 func (u tenant) create(svc *corev1.Service) *corev1.Service {
 	u.Helper()
 	created, err := u.services.Create(u.Context(), svc, metav1.CreateOptions{})
-	apitest.Must(u, err)
+	apiserver.Must(u, err)
 	return created
 }
 
 func (u tenant) get(name string) *corev1.Service {
 	u.Helper()
 	svc, err := u.services.Get(u.Context(), name, metav1.GetOptions{})
-	apitest.Must(u, err)
+	apiserver.Must(u, err)
 	return svc
 }
 
 func (u tenant) remove(name string) {
 	u.Helper()
-	apitest.Must(u, u.services.Delete(u.Context(), name, metav1.DeleteOptions{}))
+	apiserver.Must(u, u.services.Delete(u.Context(), name, metav1.DeleteOptions{}))
 }
 
 func (u tenant) kubectl(stdin string, args ...string) string {
 	u.Helper()
 	out, err := u.server.Kubectl(u.Context(), stdin, append(args, "--namespace", u.namespace)...)
-	apitest.Must(u, err)
+	apiserver.Must(u, err)
 	return out.Stdout
 }
 
@@ -145,10 +145,10 @@ func (u tenant) expectAddress(svc *corev1.Service, want string) {
 }
 
 // claims returns those made for this namespace.
-func (u tenant) claims() []claim.Claim {
-	claims, err := claim.NewStore(u.server.Client, apitest.ReleaseNamespace).List(u.Context())
-	apitest.Must(u, err)
-	return slices.DeleteFunc(claims, func(c claim.Claim) bool { return c.Namespace != u.namespace })
+func (u tenant) claims() []ipam.Claim {
+	claims, err := ipam.NewStore(u.server.Client, apiserver.ReleaseNamespace).List(u.Context())
+	apiserver.Must(u, err)
+	return slices.DeleteFunc(claims, func(c ipam.Claim) bool { return c.Namespace != u.namespace })
 }
 
 // inStep checks that the namespace's Services have different addresses, each with its bound claim, and that there is no other claim.
@@ -159,8 +159,8 @@ func (u tenant) inStep() error {
 	}
 	claims := u.claims()
 	for _, svc := range services.Items {
-		if !slices.ContainsFunc(claims, func(c claim.Claim) bool {
-			return c.State == claim.Bound && c.UID == svc.UID && c.Address.String() == svc.Spec.LoadBalancerIP
+		if !slices.ContainsFunc(claims, func(c ipam.Claim) bool {
+			return c.State == ipam.Bound && c.UID == svc.UID && c.Address.String() == svc.Spec.LoadBalancerIP
 		}) {
 			return fmt.Errorf("%s has no claim on its address %q", svc.Name, svc.Spec.LoadBalancerIP)
 		}
@@ -173,12 +173,12 @@ func (u tenant) inStep() error {
 
 func (u tenant) expectInStep() {
 	u.Helper()
-	apitest.Must(u, u.inStep())
+	apiserver.Must(u, u.inStep())
 }
 
 func (u tenant) awaitMetrics(lines ...string) {
 	u.Helper()
-	apitest.Eventually(u, func() error {
+	apiserver.Eventually(u, func() error {
 		var all string
 		for _, replica := range installed.release.Replicas() {
 			metrics, err := replica.Patcher.Get(u.Context(), "/metrics")

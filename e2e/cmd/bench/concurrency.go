@@ -17,7 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/lbshim/lbshim/internal/probe"
+	"github.com/lbshim/lbshim/internal/api"
 )
 
 // measureConcurrency calls one replica directly, each client on a connection of its own.
@@ -53,7 +53,7 @@ func measureConcurrency(ctx context.Context, s *stage) error {
 			defer client.CloseIdleConnections()
 			for range each {
 				start := time.Now()
-				ok := patches(client, "https://"+s.lbshim+probe.PathMutateStatus, review)
+				ok := patches(client, "https://"+s.lbshim+api.PathMutateStatus, review)
 				mu.Lock()
 				if took = append(took, time.Since(start)); !ok {
 					failed++

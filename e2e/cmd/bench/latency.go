@@ -10,9 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/ipmode"
-	"github.com/lbshim/lbshim/internal/testservice"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 // A trial is one kind of request, made in each variant's namespace.
@@ -25,7 +26,7 @@ type trial struct {
 	request func(ctx context.Context, v variant, round int) (took time.Duration, patched bool, err error)
 }
 
-func measureLatency(ctx context.Context, server *apitest.Server) error {
+func measureLatency(ctx context.Context, server *apiserver.Server) error {
 	s := &stage{server: server}
 	defer s.stop()
 	if err := s.start(ctx); err != nil {
@@ -72,7 +73,7 @@ func (t trial) run(ctx context.Context) (map[variant]samples, error) {
 			}
 			if round < warmUp {
 				// The API server loads the registrations in its own time.
-				if err := apitest.Poll(ctx, attempt); err != nil {
+				if err := apiserver.Poll(ctx, attempt); err != nil {
 					return nil, err
 				}
 				continue
@@ -86,7 +87,7 @@ func (t trial) run(ctx context.Context) (map[variant]samples, error) {
 	return took, nil
 }
 
-func statusWrite(server *apitest.Server, name, proxy string) func(context.Context, variant, int) (time.Duration, bool, error) {
+func statusWrite(server *apiserver.Server, name, proxy string) func(context.Context, variant, int) (time.Duration, bool, error) {
 	cloud := cloudController(server)
 	return func(ctx context.Context, v variant, round int) (time.Duration, bool, error) {
 		if round == 0 {
@@ -102,19 +103,19 @@ func statusWrite(server *apitest.Server, name, proxy string) func(context.Contex
 }
 
 // seed stores the Service afresh; with PROXY on, as one that lbshim holds.
-func seed(ctx context.Context, server *apitest.Server, svc *corev1.Service) error {
+func seed(ctx context.Context, server *apiserver.Server, svc *corev1.Service) error {
 	services := server.Client.CoreV1().Services(svc.Namespace)
 	_ = services.Delete(ctx, svc.Name, metav1.DeleteOptions{})
 	svc, err := services.Create(ctx, svc, metav1.CreateOptions{})
 	if err != nil || svc.Annotations[proxyKey] != "true" {
 		return err
 	}
-	svc = testservice.With(svc, testservice.At(corev1.LoadBalancerIPModeProxy, address), testservice.Condition(ipmode.ConditionType, "ProxyProtocol"))
+	svc = fixture.With(svc, fixture.At(corev1.LoadBalancerIPModeProxy, address), fixture.Condition(api.ConditionIPModeManaged, "ProxyProtocol"))
 	_, err = services.UpdateStatus(ctx, svc, metav1.UpdateOptions{})
 	return err
 }
 
-func create(server *apitest.Server, key string) func(context.Context, variant, int) (time.Duration, bool, error) {
+func create(server *apiserver.Server, key string) func(context.Context, variant, int) (time.Duration, bool, error) {
 	return func(ctx context.Context, v variant, _ int) (time.Duration, bool, error) {
 		services, sent := server.Client.CoreV1().Services(string(v)), ingressService(string(v), "new", key, "true")
 		start := time.Now()

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 var (
@@ -39,12 +39,12 @@ func run(ctx context.Context) error {
 	fmt.Printf("%s/%s, %d cores, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
 	for _, part := range []struct {
 		name    string
-		measure func(context.Context, *apitest.Server) error
+		measure func(context.Context, *apiserver.Server) error
 	}{{"latency", measureLatency}, {"patcher", measurePatcher}, {"memory", measureMemory}} {
 		if *only != "" && *only != part.name {
 			continue
 		}
-		server, err := apitest.Start(ctx, apitest.Options{Flags: append(apitest.MutatingPolicyFlags(), "--service-node-port-range=20000-32767")})
+		server, err := apiserver.Start(ctx, apiserver.Options{Flags: append(apiserver.MutatingPolicyFlags(), "--service-node-port-range=20000-32767")})
 		if err != nil {
 			return err
 		}

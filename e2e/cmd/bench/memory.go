@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 )
 
 // measureMemory runs one replica with the chart's arguments and environment.
-func measureMemory(ctx context.Context, server *apitest.Server) error {
+func measureMemory(ctx context.Context, server *apiserver.Server) error {
 	release, err := server.Install(ctx, benchValues+"replicaCount: 1")
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func measureMemory(ctx context.Context, server *apitest.Server) error {
 	if err := release.Start(ctx); err != nil {
 		return err
 	}
-	err = apitest.Poll(ctx, func() error {
+	err = apiserver.Poll(ctx, func() error {
 		metrics, err := release.Replicas()[0].Patcher.Get(ctx, "/metrics")
 		if want := fmt.Sprintf(`lbshim_services{state="held"} %d`, loadBalancers); err == nil && !strings.Contains(metrics, want) {
 			return fmt.Errorf("the patcher does not report %s", want)
@@ -52,7 +52,7 @@ func measureMemory(ctx context.Context, server *apitest.Server) error {
 	return reportMemory("20,000 Services, read at start-up", release)
 }
 
-func reportMemory(state string, release *apitest.Release) error {
+func reportMemory(state string, release *apiserver.Release) error {
 	time.Sleep(settleFor)
 	for i, container := range release.Replicas()[0].Containers() {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", container.PID()))

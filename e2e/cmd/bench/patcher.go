@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/lbshim/lbshim/internal/apitest"
 	"github.com/lbshim/lbshim/internal/ipmode"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 )
 
 // measurePatcher runs it alone, so that every VIP is one that admission missed.
-func measurePatcher(ctx context.Context, server *apitest.Server) error {
+func measurePatcher(ctx context.Context, server *apiserver.Server) error {
 	if err := populate(ctx, server, backfilled, backfilled); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func measurePatcher(ctx context.Context, server *apitest.Server) error {
 }
 
 // measureRepair times from sending the VIP write to seeing Proxy on a watch.
-func measureRepair(ctx context.Context, server *apitest.Server, revisions watch.Interface) error {
+func measureRepair(ctx context.Context, server *apiserver.Server, revisions watch.Interface) error {
 	var took samples
 	cloud := cloudController(server)
 	for i := range backfilled {
@@ -97,7 +97,7 @@ func awaitProxy(revisions watch.Interface, count int) error {
 var statusWriteCounts = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="services".*subresource="status",verb="(?:PATCH|PUT)".*\} (\d+)$`)
 
 // statusWrites is the API server's own count, failed and empty writes included.
-func statusWrites(ctx context.Context, server *apitest.Server) (total int, err error) {
+func statusWrites(ctx context.Context, server *apiserver.Server) (total int, err error) {
 	metrics, err := server.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
 	for _, match := range statusWriteCounts.FindAllSubmatch(metrics, -1) {
 		count, _ := strconv.Atoi(string(match[1]))

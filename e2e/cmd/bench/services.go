@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const (
@@ -37,7 +37,7 @@ func ingressService(namespace, name, key, value string) *corev1.Service {
 	}
 }
 
-func cloudController(server *apitest.Server) kubernetes.Interface {
+func cloudController(server *apiserver.Server) kubernetes.Interface {
 	return server.ClientAs("system:cloud-controller-manager", "system:masters")
 }
 
@@ -50,7 +50,7 @@ func writeStatus(ctx context.Context, client kubernetes.Interface, namespace, na
 func serviceName(i int) string { return fmt.Sprintf("service-%d", i) }
 
 // populate creates Services in the default namespace. The first ones are LoadBalancers with PROXY on and an address.
-func populate(ctx context.Context, server *apitest.Server, total, loadBalancers int) error {
+func populate(ctx context.Context, server *apiserver.Server, total, loadBalancers int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	cloud := cloudController(server)

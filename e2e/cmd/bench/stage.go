@@ -14,7 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // A variant is a namespace with its own admission.
@@ -30,10 +31,10 @@ const (
 
 // stage has lbshim and the stub side by side, each a process of its own behind a copy of the chart's registration.
 type stage struct {
-	server      *apitest.Server
+	server      *apiserver.Server
 	certificate []byte
 	lbshim      string
-	processes   []*apitest.Process
+	processes   []*apiserver.Process
 }
 
 func (s *stage) stop() {
@@ -57,7 +58,7 @@ func (s *stage) start(ctx context.Context) error {
 	}
 	// The chart's hold policy makes the same rewrite as the webhook.
 	onlyThere := `{"spec":{"matchResources":{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"` + policyOnly + `"}}}}}`
-	_, err = s.server.Client.AdmissionregistrationV1beta1().MutatingAdmissionPolicyBindings().Patch(ctx, apitest.ReleaseName, types.MergePatchType, []byte(onlyThere), metav1.PatchOptions{})
+	_, err = s.server.Client.AdmissionregistrationV1beta1().MutatingAdmissionPolicyBindings().Patch(ctx, apiserver.ReleaseName, types.MergePatchType, []byte(onlyThere), metav1.PatchOptions{})
 	if err != nil {
 		return err
 	}
@@ -85,13 +86,13 @@ func (s *stage) startServers(ctx context.Context) (stubAddress string, err error
 
 // serve runs a program with a free address as its last argument, and waits until it listens there.
 func (s *stage) serve(ctx context.Context, program string, args ...string) (string, error) {
-	listen, err := apitest.FreeAddress()
+	listen, err := apiserver.FreeAddress()
 	if err != nil {
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, program, append(args, listen)...)
 	cmd.Dir = s.server.Dir
-	process, err := apitest.StartProcess(cmd, filepath.Join(s.server.Dir, filepath.Base(program)+".log"))
+	process, err := apiserver.StartProcess(cmd, filepath.Join(s.server.Dir, filepath.Base(program)+".log"))
 	if err != nil {
 		return "", err
 	}
@@ -108,11 +109,11 @@ func (s *stage) serve(ctx context.Context, program string, args ...string) (stri
 // register replaces the chart's webhook configurations with one copy for each variant.
 func (s *stage) register(ctx context.Context, targets map[variant]string) error {
 	api := s.server.Client.AdmissionregistrationV1()
-	mutating, mutatingErr := api.MutatingWebhookConfigurations().Get(ctx, apitest.ReleaseName, metav1.GetOptions{})
-	validating, validatingErr := api.ValidatingWebhookConfigurations().Get(ctx, apitest.ReleaseName, metav1.GetOptions{})
+	mutating, mutatingErr := api.MutatingWebhookConfigurations().Get(ctx, apiserver.ReleaseName, metav1.GetOptions{})
+	validating, validatingErr := api.ValidatingWebhookConfigurations().Get(ctx, apiserver.ReleaseName, metav1.GetOptions{})
 	err := errors.Join(mutatingErr, validatingErr,
-		api.MutatingWebhookConfigurations().Delete(ctx, apitest.ReleaseName, metav1.DeleteOptions{}),
-		api.ValidatingWebhookConfigurations().Delete(ctx, apitest.ReleaseName, metav1.DeleteOptions{}))
+		api.MutatingWebhookConfigurations().Delete(ctx, apiserver.ReleaseName, metav1.DeleteOptions{}),
+		api.ValidatingWebhookConfigurations().Delete(ctx, apiserver.ReleaseName, metav1.DeleteOptions{}))
 	if err != nil {
 		return err
 	}

@@ -10,14 +10,14 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // controlPlaneOnly runs on loopback, as any user and on any system that has kube-apiserver.
 func controlPlaneOnly(ctx context.Context, noNode error) error {
 	fmt.Printf("Running the control-plane part only, because %v.\n", noNode)
 	step("Starting etcd and kube-apiserver")
-	server, err := apitest.Start(ctx, apitest.Options{Flags: []string{lab.KeepHistoryFlag}})
+	server, err := apiserver.Start(ctx, apiserver.Options{Flags: []string{lab.KeepHistoryFlag}})
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 func withNode(ctx context.Context) error {
@@ -60,7 +60,7 @@ func showTheFault(ctx context.Context, cluster *lab.Cluster, svc *corev1.Service
 
 // showAnswer retries, since kube-proxy follows a change within a second.
 func showAnswer(ctx context.Context, call func(context.Context, *corev1.Service) (string, error), svc *corev1.Service) error {
-	return apitest.Poll(ctx, func() error {
+	return apiserver.Poll(ctx, func() error {
 		source, err := call(ctx, svc)
 		if err == nil {
 			result("OK: the backend sees the client's address, %s", source)

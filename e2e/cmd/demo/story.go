@@ -10,14 +10,14 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/apitest"
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 const syncs = 20
 
 // story is the part of the demo that needs only a control plane.
 type story struct {
-	server *apitest.Server
+	server *apiserver.Server
 	cloud  *cloud.Cloud
 	svc    *corev1.Service
 }
@@ -31,7 +31,7 @@ func (s *story) createService(ctx context.Context) (err error) {
 }
 
 func (s *story) awaitMode(ctx context.Context, want corev1.LoadBalancerIPMode) error {
-	return apitest.Poll(ctx, func() error {
+	return apiserver.Poll(ctx, func() error {
 		svc, err := s.server.Client.CoreV1().Services(lab.Namespace).Get(ctx, s.svc.Name, metav1.GetOptions{})
 		if err != nil {
 			return err

@@ -1,0 +1,100 @@
+package admission
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/policy"
+	"github.com/lbshim/lbshim/internal/provider"
+)
+
+const (
+	codeDefaultSkipped  finding.Code = "default-skipped"
+	codeDefaultRestored finding.Code = "default-restored"
+)
+
+// unasked handles an intent that has no neutral annotation.
+func (t *translation) unasked(of provider.Intent) {
+	if t.old == nil {
+		if want := t.scope.Default(of); want != "" && len(t.userSpellings(t.svc, of)) == 0 {
+			t.applyDefault(of, want)
+		}
+		return
+	}
+	entry, recorded := t.record[of]
+	if !recorded || t.provider == nil {
+		return
+	}
+	// The default that a Service started with gives way to the user's setting and returns when that goes,
+	// so a rollback ends where the first install did.
+	now, before := t.userSpellings(t.svc, of), t.userSpellings(t.old, of)
+	removed := t.changed(intent.Key(of))
+	overridden := slices.ContainsFunc(now, func(key string) bool { return !slices.Contains(before, key) })
+	if overridden && of == provider.IntentIPPool && t.holds(t.svc, of, entry.Value) {
+		// Leaving a pool can cost the address, so a key that only refines it, such as a pinned IP, does not.
+		overridden = false
+	}
+	switch {
+	case entry.Default != "" && len(now) == 0 && (removed || len(before) > 0):
+		if t.applyDefault(of, entry.Default) {
+			if entry.Value != entry.Default {
+				t.warn(codeDefaultRestored, intent.Key(of), "nothing sets this any more, so it is back at %s, the default that the Service started with",
+					finding.Quote(string(entry.Default)))
+			}
+		} else {
+			t.takeBack(of, "")
+		}
+	case removed || overridden && entry.Value != "":
+		t.takeBack(of, "")
+	}
+}
+
+// applyDefault reports whether it could. If not, it warns and changes nothing.
+func (t *translation) applyDefault(of provider.Intent, want intent.Value) bool {
+	before := t.saved()
+	var obstacle string
+	if t.provider == nil {
+		obstacle = t.noProvider(intent.Key(of)).Message
+	} else if problem := t.rewrite(of, want, !t.holds(t.svc, of, want)); problem != nil {
+		obstacle = problem.Message
+	} else if of == t.yielding || t.upsets(before.svc) {
+		obstacle = "it conflicts with another lbshim.io annotation of this Service"
+	}
+	if obstacle != "" {
+		t.state = before
+		t.warn(codeDefaultSkipped, intent.Key(of), "the policy's default %s is not applied: %s", finding.Quote(string(want)), obstacle)
+		return false
+	}
+	if entry := t.record[of]; len(entry.Wrote) > 0 || of == provider.IntentIPPool && t.pool != nil {
+		entry.Default = want
+		t.record[of] = entry
+	}
+	return true
+}
+
+// upsets reports whether an intent that the user asked for held before the last step and no longer does.
+func (t *translation) upsets(before *corev1.Service) bool {
+	return slices.ContainsFunc(intent.All[:], func(of provider.Intent) bool {
+		text, asked := before.Annotations[intent.Key(of)]
+		if !asked {
+			return false
+		}
+		want, problem := intent.Parse(of, text)
+		return problem == nil && !t.holds(t.svc, of, want) && t.holds(before, of, want)
+	})
+}
+
+// userSpellings are the settings that state an intent and that lbshim did not write.
+func (t *translation) userSpellings(svc *corev1.Service, of provider.Intent) []string {
+	if t.provider == nil {
+		return nil
+	}
+	return slices.DeleteFunc(policy.Spellings(t.cfg, t.provider, svc, of), func(key string) bool {
+		value, _ := get(svc, key)
+		// An old value that this request changes was lbshim's, though the record has let go of it by now.
+		return t.record.Wrote(key, value) || svc == t.old && t.changed(key) && storedRecord(t.old).Wrote(key, value)
+	})
+}

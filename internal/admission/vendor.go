@@ -1,0 +1,77 @@
+package admission
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/provider"
+)
+
+// vendorChecks adds the provider's findings. Of an update's errors, only those that it adds or changes can deny.
+func (v *validation) vendorChecks() {
+	p, mode := v.req.Selection.Provider, v.scope.Mode()
+	if p == nil {
+		return
+	}
+	check := func(svc *corev1.Service) []finding.Finding {
+		return append(p.Check(svc), p.CheckPeers(svc, v.req.Peers)...)
+	}
+	findings := check(v.svc)
+	if v.req.becomesLoadBalancer() {
+		v.add(mode, findings...)
+		return
+	}
+	var earlier []finding.Finding
+	if slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error }) {
+		earlier = check(v.req.Old)
+	}
+	for _, f := range findings {
+		if v.inherited(f, earlier) {
+			v.addOld(mode, f)
+		} else {
+			v.add(mode, v.weighDisruption(f))
+		}
+	}
+	for _, f := range p.CheckChange(v.req.Old, v.svc) {
+		v.add(mode, v.weighDisruption(f))
+	}
+}
+
+// inherited reports whether the old object had the same fault. A port's place in the list is not part of a fault.
+func (v *validation) inherited(f finding.Finding, earlier []finding.Finding) bool {
+	return sameSetting(v.svc, v.req.Old, f.Field) && slices.ContainsFunc(earlier, func(old finding.Finding) bool {
+		return old.Code == f.Code && old.Message == f.Message && byPortNumber(v.req.Old, old.Field) == byPortNumber(v.svc, f.Field)
+	})
+}
+
+// weighDisruption accepts a disruptive change only in the update that adds or changes allow-disruption,
+// so that an annotation left in a manifest does not accept the next accident too.
+func (v *validation) weighDisruption(f finding.Finding) finding.Finding {
+	if _, present := v.svc.Annotations[api.AnnotationAllowDisruption]; f.Code != provider.CodeDisruptive || !present {
+		return f
+	}
+	if sameSetting(v.svc, v.req.Old, api.AnnotationAllowDisruption) {
+		f.Message += " (" + api.AnnotationAllowDisruption + " is left from an earlier update; give it a new value)"
+		return f
+	}
+	f.Severity = finding.Warning
+	f.Message = "accepted by " + api.AnnotationAllowDisruption + ": " + f.Message
+	return f
+}
+
+// byPortNumber turns spec.ports[1].name into spec.ports[443].name.
+func byPortNumber(svc *corev1.Service, field string) string {
+	rest, isPort := strings.CutPrefix(field, "spec.ports[")
+	index, tail, _ := strings.Cut(rest, "]")
+	at, err := strconv.Atoi(index)
+	if !isPort || err != nil || at < 0 || at >= len(svc.Spec.Ports) {
+		return field
+	}
+	return fmt.Sprintf("spec.ports[%d]%s", svc.Spec.Ports[at].Port, tail)
+}

@@ -1,0 +1,216 @@
+package admission
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/policy"
+	"github.com/lbshim/lbshim/internal/provider"
+)
+
+// holds reports whether the provider reads a Service as having an intent.
+func (t *translation) holds(svc *corev1.Service, of provider.Intent, want intent.Value) bool {
+	reading := t.provider.Read(svc)
+	switch of {
+	case provider.IntentProxyProtocol:
+		return hasProxy(svc, reading, provider.ProxyVersion(want))
+	case provider.IntentL4:
+		return intent.Bool(reading.L4()) == want
+	case provider.IntentClientIP:
+		return intent.Bool(reading.PreservesClientIP) == want
+	}
+	switch pool, ok := t.cfg.Pool(string(want)); {
+	case !ok:
+		return reading.Pool == string(want)
+	case !pool.Allocates():
+		return policy.Includes(svc.Annotations, pool.Annotations)
+	default:
+		outside := func(address netip.Addr) bool { return !pool.Range().Contains(address) }
+		return len(reading.AddressFields) == 1 && len(reading.Addresses) > 0 && !slices.ContainsFunc(reading.Addresses, outside)
+	}
+}
+
+func hasProxy(svc *corev1.Service, reading provider.Reading, want provider.ProxyVersion) bool {
+	if want == provider.ProxyNone {
+		return !reading.AnyProxy()
+	}
+	return reading.AnyProxy() && !slices.ContainsFunc(reading.Ports, func(port provider.Port) bool {
+		if port.Proxy == provider.ProxyNone {
+			protocol := svc.Spec.Ports[port.Index].Protocol
+			return protocol == "" || protocol == corev1.ProtocolTCP
+		}
+		return port.Proxy != want && port.Proxy != provider.ProxyOn && want != provider.ProxyOn
+	})
+}
+
+// write puts an intent in the provider's terms, without ever changing a setting that is someone else's.
+func (t *translation) write(of provider.Intent, want intent.Value) *finding.Finding {
+	if pool, ok := t.cfg.Pool(string(want)); ok && of == provider.IntentIPPool && pool.Allocates() {
+		return t.needAddress(pool)
+	}
+	edit, err := t.edit(of, want)
+	if err != nil && of == provider.IntentIPPool && len(t.cfg.Pools) > 0 {
+		return t.unknownPool(want, err)
+	} else if err != nil {
+		return unsupported(of, want, err)
+	}
+	var clashes []string
+	changes := slices.DeleteFunc(changesOf(edit, t.svc), func(change Change) bool {
+		clash := !t.mayChange(of, change.Key)
+		if clash {
+			clashes = append(clashes, change.Key)
+		}
+		return clash
+	})
+	// The user may have said the same in other words, such as "1" for "true".
+	if len(clashes) > 0 && t.holds(t.svc, of, want) {
+		changes = nil
+	}
+	written := with(t.svc, changes)
+	if !t.holds(written, of, want) {
+		if len(clashes) == 0 {
+			clashes = t.userSpellings(t.svc, of)
+		}
+		if len(clashes) > 0 {
+			return t.contradiction(of, want, clashes)
+		}
+	}
+	if t.changesLiveKind(written) {
+		return otherKind(of, want)
+	}
+	t.commit(of, want, written, changes)
+	return nil
+}
+
+func (t *translation) edit(of provider.Intent, want intent.Value) (provider.Edit, error) {
+	switch of {
+	case provider.IntentProxyProtocol:
+		return t.provider.WriteProxyProtocol(t.svc, provider.ProxyVersion(want))
+	case provider.IntentL4:
+		return t.provider.WriteL4(t.svc, want == intent.True)
+	case provider.IntentClientIP:
+		return t.provider.WriteClientIP(t.svc, want == intent.True)
+	}
+	if alias, ok := t.cfg.Pool(string(want)); ok {
+		return provider.Edit{Set: alias.Annotations}, nil
+	}
+	return t.provider.WritePool(t.svc, string(want))
+}
+
+// mayChange is true for a setting that is unset, that lbshim wrote for this intent, or that a removed one left behind.
+func (t *translation) mayChange(of provider.Intent, key string) bool {
+	if _, present := get(t.svc, key); !present {
+		return true
+	}
+	for owner, entry := range t.record {
+		if _, ours := entry.Wrote[key]; ours && (owner == of || entry.Value == "") {
+			return true
+		}
+	}
+	return false
+}
+
+// changesLiveKind catches what the provider cannot see: a replace has dropped the key that tells the live kind.
+func (t *translation) changesLiveKind(written *corev1.Service) bool {
+	if written == t.svc || len(t.svc.Status.LoadBalancer.Ingress) == 0 {
+		return false
+	}
+	live, wanted := t.provider.Read(t.old).Path, t.provider.Read(written).Path
+	return live != provider.PathUnknown && wanted != provider.PathUnknown && wanted != live && wanted != t.provider.Read(t.svc).Path
+}
+
+// commit makes written the Service, and the changes the intent's own.
+func (t *translation) commit(of provider.Intent, value intent.Value, written *corev1.Service, changes []Change) {
+	for _, change := range changes {
+		t.disown(change.Key)
+	}
+	entry := t.record[of]
+	wrote := make(map[string]string, len(entry.Wrote)+len(changes))
+	maps.Copy(wrote, entry.Wrote)
+	for _, change := range changes {
+		if !change.Removed {
+			wrote[change.Key] = change.Value
+		}
+	}
+	t.keptText = ""
+	t.svc, t.record[of] = written, intent.Entry{Default: entry.Default, Value: value, Wrote: wrote}
+}
+
+func (t *translation) disown(key string) {
+	for of, entry := range t.record {
+		if _, ok := entry.Wrote[key]; ok {
+			entry.Wrote = maps.Clone(entry.Wrote)
+			delete(entry.Wrote, key)
+			t.record[of] = entry
+		}
+	}
+}
+
+// takeBack undoes an intent before it gets its next value, which may be unset.
+// What has to stay, such as an explicit "off", stays in the record.
+func (t *translation) takeBack(of provider.Intent, next intent.Value) {
+	if _, recorded := t.record[of]; !recorded {
+		return
+	}
+	addressFields := t.provider.Read(t.svc).AddressFields
+	previous, known := t.cfg.Pool(string(t.record[of].Value))
+	fromAlias := known && !previous.Allocates()
+	var changes []Change
+	annotations := map[string]string{}
+	for key, value := range t.record[of].Wrote {
+		isAddress := of == provider.IntentIPPool && !fromAlias && slices.Contains(addressFields, key)
+		switch {
+		case declared(t.svc, key):
+			t.disown(key)
+		case isAddress && t.keepsAddress(next):
+		case isAddress || isField(key):
+			changes = append(changes, unset(key))
+		default:
+			annotations[key] = value
+		}
+	}
+	changes = append(changes, changesOf(t.provider.Undo(t.svc, annotations), t.svc)...)
+	t.commit(of, "", with(t.svc, changes), changes)
+}
+
+// keepsAddress is true unless the Service moves to another pool or names another address.
+func (t *translation) keepsAddress(next intent.Value) bool {
+	if next == "" {
+		return len(t.provider.Read(t.svc).AddressFields) == 1
+	}
+	pool, ok := t.cfg.Pool(string(next))
+	return ok && pool.Allocates() && t.holds(t.svc, provider.IntentIPPool, next)
+}
+
+// needAddress asks for one of the pool's addresses, unless the Service names one itself.
+func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
+	const of = provider.IntentIPPool
+	want := intent.Value(pool.Name)
+	if _, err := t.provider.WriteAddress(t.svc, sampleOf(pool)); err != nil && !t.holds(t.svc, of, want) {
+		return unsupported(of, want, err)
+	}
+	if fields := t.provider.Read(t.svc).AddressFields; len(fields) == 0 {
+		t.pool = pool
+	} else if !t.holds(t.svc, of, want) {
+		return refusal(codeContradiction, intent.Key(of), "%s asks for an address that is not in pool %s; remove one of the two, or name an address of the pool",
+			strings.Join(fields, ", "), finding.Quote(pool.Name))
+	}
+	t.commit(of, want, t.svc, nil)
+	return nil
+}
+
+func sampleOf(pool *config.Pool) netip.Addr {
+	for _, family := range []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol} {
+		for address := range pool.Range().All(family) {
+			return address
+		}
+	}
+	return netip.IPv4Unspecified()
+}

@@ -1,0 +1,55 @@
+package check
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/lbshim/lbshim/internal/admission"
+	"github.com/lbshim/lbshim/internal/cli/manifest"
+)
+
+// WriteManifests prints every document of the files that the report is on, with the Services as mutated.
+func (r *Report) WriteManifests(w io.Writer, files []*manifest.File) error {
+	patches := map[*manifest.Service][]byte{}
+	for _, svc := range r.Services {
+		if len(svc.Changes) == 0 {
+			continue
+		}
+		patch, err := mergePatch(svc.Changes)
+		if err != nil {
+			return err
+		}
+		patches[svc.source] = patch
+	}
+	for _, file := range files {
+		for _, document := range file.Documents {
+			if err := document.Write(w, patches); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func mergePatch(changes []admission.Change) ([]byte, error) {
+	var patch struct {
+		Metadata struct {
+			Annotations map[string]*string `json:"annotations,omitempty"`
+		} `json:"metadata"`
+		Spec map[string]*string `json:"spec"`
+	}
+	patch.Metadata.Annotations, patch.Spec = map[string]*string{}, map[string]*string{}
+	for _, change := range changes {
+		value := &change.Value
+		if change.Removed {
+			value = nil
+		}
+		if change.Field {
+			patch.Spec[strings.TrimPrefix(change.Key, "spec.")] = value
+		} else {
+			patch.Metadata.Annotations[change.Key] = value
+		}
+	}
+	return json.Marshal(patch)
+}

@@ -1,0 +1,192 @@
+// Package doctor finds out whether lbshim works in a cluster, and if not, why. It only reads and makes dry runs.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cli/kube"
+	"github.com/lbshim/lbshim/internal/cluster"
+	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/provider"
+)
+
+// Status is how a check ended.
+type Status string
+
+const (
+	// Pass means that the check found nothing wrong.
+	Pass Status = "pass"
+	// Warn means that lbshim works, but something needs a look.
+	Warn Status = "warn"
+	// Fail means that lbshim does not work, or that a check on which this depends could not be made.
+	Fail Status = "fail"
+	// Unknown means that the cluster does not show the answer.
+	Unknown Status = "unknown"
+)
+
+// Result is the outcome of one check.
+type Result struct {
+	Check   string `json:"check"`
+	Status  Status `json:"status"`
+	Message string `json:"message"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+func result(status Status, format string, args ...any) Result {
+	return Result{Status: status, Message: kube.OneLine(fmt.Sprintf(format, args...))}
+}
+
+func (r Result) fix(format string, args ...any) Result {
+	r.Fix = fmt.Sprintf(format, args...)
+	return r
+}
+
+// couldNotCheck fails, so that a user who lacks a permission is not told that all is well.
+func couldNotCheck(err error) Result {
+	failed := result(Fail, "could not check: %s", kube.Explain(err))
+	if kube.LacksPermission(err) {
+		return failed.fix("run doctor as a user who has this permission, or through helm test")
+	}
+	return failed
+}
+
+// Report is every check's result, in a fixed order.
+type Report struct {
+	// Healthy is set when no check failed.
+	Healthy bool     `json:"healthy"`
+	Checks  []Result `json:"checks"`
+}
+
+// Options say where to look.
+type Options struct {
+	// ReleaseNamespace is searched for when empty.
+	ReleaseNamespace string
+	// ProbeNamespace is where the dry runs go. Nothing is stored there.
+	ProbeNamespace string
+}
+
+// exam is what the checks share.
+type exam struct {
+	Options
+	client   kubernetes.Interface
+	services []*corev1.Service
+	nodes    []corev1.Node
+	// release is nil when there is none. cfg is then the default, as it is when the release's is invalid.
+	release  *kube.Release
+	cfg      *config.Config
+	detected provider.Name
+
+	webhooks    func() ([]webhook, error)
+	createProbe func() answer
+}
+
+type check struct {
+	name         string
+	needsRelease bool
+	run          func(*exam, context.Context) Result
+}
+
+var checks = []check{
+	{"api-server", false, (*exam).checkAPIServer},
+	{"webhook-mutate-status", true, checkWebhook(api.PathMutateStatus)},
+	{"webhook-mutate", true, checkWebhook(api.PathMutate)},
+	{"webhook-validate", true, checkWebhook(api.PathValidate)},
+	{"certificate", true, (*exam).checkCertificate},
+	{"patcher", true, (*exam).checkPatcher},
+	{"provider", false, (*exam).checkProvider},
+	{"nodes", false, (*exam).checkNodes},
+	{"dataplane", false, (*exam).checkDataplane},
+	{"workarounds", false, (*exam).checkWorkarounds},
+	{"services", true, (*exam).checkServices},
+}
+
+// Run makes every check. It returns an error only when it cannot read what they all need.
+func Run(ctx context.Context, client kubernetes.Interface, options Options) (Report, error) {
+	e := &exam{Options: options, client: client, cfg: config.Default()}
+	installed, err := e.findRelease(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	if err := e.readCluster(ctx); err != nil {
+		return Report{}, err
+	}
+	e.webhooks = sync.OnceValues(func() ([]webhook, error) { return e.readWebhooks(ctx) })
+	e.createProbe = sync.OnceValue(func() answer { return e.probeCreate(ctx) })
+
+	// At once, since a broken release makes several of them wait for a timeout.
+	results := make([]Result, len(checks))
+	var running sync.WaitGroup
+	for i, check := range checks {
+		running.Go(func() {
+			results[i] = result(Unknown, "not checked, as lbshim is not installed")
+			if e.release != nil || !check.needsRelease {
+				results[i] = check.run(e, ctx)
+			}
+			results[i].Check = check.name
+		})
+	}
+	running.Wait()
+	installed.Check = "release"
+	results = slices.Insert(results, 0, installed)
+	failed := slices.ContainsFunc(results, func(r Result) bool { return r.Status == Fail })
+	return Report{Healthy: !failed, Checks: results}, ctx.Err()
+}
+
+func (e *exam) findRelease(ctx context.Context) (Result, error) {
+	var err error
+	e.release, err = kube.FindRelease(ctx, e.client, e.ReleaseNamespace)
+	if errors.Is(err, kube.ErrNotInstalled) {
+		return result(Fail, "%s", err).fix("install the chart; the other checks show whether this cluster is ready for it"), nil
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	cfg, err := e.release.Config()
+	if err != nil {
+		return result(Fail, "%s", err).fix("correct the chart's config value and upgrade, since new pods cannot start; or use the lbshim binary of the release's version"), nil
+	}
+	e.cfg = cfg
+	if action := cfg.IPMode.Action; action != config.ActionPatch {
+		return result(Warn, "%s is installed, but ipMode.action is %s, so it changes no ipMode", e.release, action).
+			fix("set config.ipMode.action to patch when you want it to"), nil
+	}
+	return result(Pass, "%s is installed and its config is valid", e.release), nil
+}
+
+func (e *exam) readCluster(ctx context.Context) error {
+	var err error
+	if e.services, err = kube.List[*corev1.Service](ctx, e.client.CoreV1().Services("").List, metav1.ListOptions{}, nil); err != nil {
+		return err
+	}
+	if e.nodes, err = kube.Nodes(ctx, e.client); err != nil {
+		return err
+	}
+	e.detected = cluster.Detect(e.cfg.Providers(), e.nodes)
+	return nil
+}
+
+// podsCommand is the first thing to run when the release's pods are in doubt.
+func (e *exam) podsCommand() string {
+	return fmt.Sprintf("kubectl -n %s get pods -l %s", e.release.Namespace, api.ReleaseSelector)
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+func nameOf(object metav1.Object) string { return object.GetNamespace() + "/" + object.GetName() }

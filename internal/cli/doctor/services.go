@@ -1,0 +1,98 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lbshim/lbshim/internal/admission"
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cli/kube"
+	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/ipmode"
+)
+
+const (
+	// hairpinProxy names that project's Service, and is in each line that it adds to CoreDNS's config.
+	hairpinProxy = "hairpin-proxy"
+
+	codeHostnameWorkaround finding.Code = "hostname-workaround"
+)
+
+func (e *exam) checkWorkarounds(ctx context.Context) Result {
+	var found, hostnames []string
+	for _, svc := range e.services {
+		if svc.Name == hairpinProxy {
+			found = append(found, "hairpin-proxy is installed in namespace "+svc.Namespace)
+		}
+		if e.hidesIP(svc) {
+			hostnames = append(hostnames, nameOf(svc))
+		}
+	}
+	coreDNS, err := e.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	if err == nil && strings.Contains(coreDNS.Data["Corefile"], hairpinProxy) {
+		found = append(found, "the ConfigMap kube-system/coredns still rewrites names to hairpin-proxy")
+	}
+	if len(hostnames) > 0 {
+		found = append(found, "a hostname annotation keeps the IP out of the status of "+some(hostnames))
+	}
+	switch {
+	case len(found) > 0:
+		return result(Warn, "%s", strings.Join(found, "; ")).fix("ipMode replaces these; docs/migrating.md gives a safe order to remove them")
+	case kube.LacksPermission(err):
+		return result(Unknown, "none on Services, but CoreDNS's config is not known: %s", kube.Explain(err))
+	}
+	return result(Pass, "no hairpin-proxy and no hostname workaround")
+}
+
+func (e *exam) hidesIP(svc *corev1.Service) bool {
+	serving := e.cfg.Providers().Select(svc, e.detected).Provider
+	return svc.Spec.Type == corev1.ServiceTypeLoadBalancer && serving != nil &&
+		slices.ContainsFunc(serving.Check(svc), func(f finding.Finding) bool { return f.Code == codeHostnameWorkaround })
+}
+
+func (e *exam) checkServices(context.Context) Result {
+	var idle []string
+	for _, svc := range e.services {
+		unhonoured := admission.Unhonoured(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected))
+		if slices.ContainsFunc(unhonoured, func(f finding.Finding) bool { return f.Field != api.AnnotationApplied }) {
+			idle = append(idle, nameOf(svc))
+		}
+	}
+	modes := e.checkIPModes()
+	if len(idle) == 0 {
+		return modes
+	}
+	fix := "lbshim status -n NAMESPACE SERVICE names the annotation and the way out"
+	if modes.Fix != "" {
+		fix += "; for ipMode, " + modes.Fix
+	}
+	return result(Warn, "an lbshim.io annotation is not in effect on %s; %s", some(idle), modes.Message).fix("%s", fix)
+}
+
+// checkIPModes only warns, since a patcher that has just started may not have got to them yet.
+func (e *exam) checkIPModes() Result {
+	var wrong, unsure []string
+	held := 0
+	for _, svc := range e.services {
+		decision := ipmode.Decide(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected))
+		switch {
+		case ipmode.Plan(decision, svc).Mode != "":
+			wrong = append(wrong, nameOf(svc))
+		case ipmode.Held(svc):
+			held++
+		case decision.Unsure() && ipmode.Current(svc) == corev1.LoadBalancerIPModeVIP:
+			unsure = append(unsure, nameOf(svc))
+		}
+	}
+	switch {
+	case len(wrong) > 0:
+		return result(Warn, "ipMode is not what lbshim wants on %s", some(wrong)).fix("mend the checks that failed; if none did, read the Service's Events")
+	case len(unsure) > 0:
+		return result(Warn, "lbshim cannot tell what ipMode should be on %s", some(unsure)).fix("lbshim status -A -o wide says what would settle it")
+	}
+	return result(Pass, "no Service has a wrong ipMode; lbshim holds Proxy on %d", held)
+}

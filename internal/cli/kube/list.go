@@ -1,0 +1,40 @@
+package kube
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/pager"
+)
+
+// List reads a collection page by page, and returns the items that keep accepts. A nil keep accepts all.
+func List[Item runtime.Object, Page runtime.Object](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (Page, error), options metav1.ListOptions, keep func(Item) bool,
+) ([]Item, error) {
+	var items []Item
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	// With allocation, an item that is kept does not keep its whole page in memory.
+	err := pages.EachListItemWithAlloc(ctx, options, func(object runtime.Object) error {
+		if item := object.(Item); keep == nil || keep(item) {
+			items = append(items, item)
+		}
+		return nil
+	})
+	return items, err
+}
+
+// Nodes returns every node, without its list of images and its field managers, which are most of its size.
+func Nodes(ctx context.Context, client kubernetes.Interface) ([]corev1.Node, error) {
+	var nodes []corev1.Node
+	_, err := List(ctx, client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) bool {
+		node.Status.Images, node.ManagedFields = nil, nil
+		nodes = append(nodes, *node)
+		return false
+	})
+	return nodes, err
+}

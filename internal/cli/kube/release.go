@@ -1,0 +1,85 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/config"
+)
+
+// ErrNotInstalled means that the cluster, or the namespace that was named, has no release.
+var ErrNotInstalled = errors.New("lbshim is not installed")
+
+// Release is one installation.
+type Release struct {
+	Namespace string
+	// Name is also that of the Deployment, the Lease and both webhook configurations.
+	Name string
+	// TLSSecret holds the serving certificate.
+	TLSSecret  string
+	HasPatcher bool
+
+	configText string
+}
+
+// String is namespace/name.
+func (r *Release) String() string { return r.Namespace + "/" + r.Name }
+
+// HasWebhook is false for a release that runs the patcher alone.
+func (r *Release) HasWebhook() bool { return r.TLSSecret != "" }
+
+// Config parses the release's config, which its pods read when they start.
+func (r *Release) Config() (*config.Config, error) {
+	cfg, err := config.Parse([]byte(r.configText))
+	if err != nil {
+		return nil, fmt.Errorf("the config in ConfigMap %s: %w", r, err)
+	}
+	return cfg, nil
+}
+
+// Releases returns the releases in a namespace, or in all when it is empty.
+func Releases(ctx context.Context, client kubernetes.Interface, namespace string) ([]*Release, error) {
+	configMaps, err := List(ctx, client.CoreV1().ConfigMaps(namespace).List, metav1.ListOptions{LabelSelector: api.ReleaseSelector},
+		func(configMap *corev1.ConfigMap) bool {
+			_, isConfig := configMap.Data[api.ConfigKey]
+			return isConfig
+		})
+	releases := make([]*Release, len(configMaps))
+	for i, configMap := range configMaps {
+		releases[i] = &Release{
+			Namespace: configMap.Namespace, Name: configMap.Name,
+			TLSSecret: configMap.Annotations[api.AnnotationTLSSecret], HasPatcher: configMap.Annotations[api.AnnotationPatcher] != "disabled",
+			configText: configMap.Data[api.ConfigKey],
+		}
+	}
+	return releases, err
+}
+
+// FindRelease returns the one release. It does not choose among several, since anyone can label a ConfigMap.
+func FindRelease(ctx context.Context, client kubernetes.Interface, namespace string) (*Release, error) {
+	releases, err := Releases(ctx, client, namespace)
+	switch {
+	case LacksPermission(err) && namespace == "":
+		return nil, fmt.Errorf("%w; name lbshim's namespace with --release-namespace", err)
+	case err != nil:
+		return nil, err
+	case len(releases) == 0 && namespace != "":
+		return nil, fmt.Errorf("%w in namespace %q", ErrNotInstalled, namespace)
+	case len(releases) == 0:
+		return nil, ErrNotInstalled
+	case len(releases) == 1:
+		return releases[0], nil
+	}
+	names := make([]string, len(releases))
+	for i, release := range releases {
+		names[i] = release.String()
+	}
+	return nil, fmt.Errorf("found several releases (%s): a cluster should have one; choose with --release-namespace", strings.Join(names, ", "))
+}

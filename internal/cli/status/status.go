@@ -1,0 +1,123 @@
+// Package status says what lbshim does, or would do, about each LoadBalancer Service of a cluster.
+package status
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/admission"
+	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/ipam"
+	"github.com/lbshim/lbshim/internal/ipmode"
+	"github.com/lbshim/lbshim/internal/provider"
+)
+
+// Report is the state of the Services that were asked about.
+type Report struct {
+	Installed bool `json:"installed"`
+	// Release is namespace/name.
+	Release string `json:"release,omitempty"`
+	// Preview is set when nothing acts on Wanted: lbshim is absent, only observes, or runs with another config.
+	Preview  bool       `json:"preview"`
+	Services []Service  `json:"services"`
+	Pools    []ipam.Use `json:"pools"`
+	// Notes say why this is a preview, and what could not be read.
+	Notes []string `json:"notes"`
+}
+
+// Service is one LoadBalancer Service.
+type Service struct {
+	Namespace string        `json:"namespace"`
+	Name      string        `json:"name"`
+	Provider  provider.Name `json:"provider"`
+	Addresses []string      `json:"addresses"`
+	// IPMode is empty while no status entry has an IP, and Wanted when none will.
+	IPMode   corev1.LoadBalancerIPMode `json:"ipMode"`
+	Wanted   corev1.LoadBalancerIPMode `json:"wanted"`
+	Reason   ipmode.Reason             `json:"reason"`
+	Message  string                    `json:"message"`
+	SetBy    Setter                    `json:"setBy"`
+	Findings []finding.Finding         `json:"findings"`
+
+	// overruled is set for a Proxy that stays although the Service asks for VIP, or cannot work with Proxy.
+	overruled bool
+}
+
+// Changes reports whether lbshim has yet to write the wanted ipMode.
+func (s Service) Changes() bool { return s.IPMode != "" && s.Wanted != s.IPMode }
+
+// snapshot is all that a report is made from.
+type snapshot struct {
+	cfg *config.Config
+	// running is the installed release's config, or nil.
+	running  *config.Config
+	detected provider.Name
+	// services are the LoadBalancers of every namespace that could be read.
+	services        []*corev1.Service
+	namespaceLabels map[string]map[string]string
+	history         history
+}
+
+func (s *snapshot) selection(svc *corev1.Service) provider.Selection {
+	return s.cfg.Providers().Select(svc, s.detected)
+}
+
+func (s *snapshot) describeAll(asked func(*corev1.Service) bool) []Service {
+	index := provider.PeerIndex{}
+	for _, svc := range s.services {
+		index.Add(svc, s.selection(svc))
+	}
+	described := []Service{}
+	for _, svc := range s.services {
+		if asked(svc) {
+			described = append(described, s.describe(svc, index))
+		}
+	}
+	slices.SortFunc(described, func(a, b Service) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return described
+}
+
+func (s *snapshot) describe(svc *corev1.Service, index provider.PeerIndex) Service {
+	selection := s.selection(svc)
+	decision := ipmode.Advise(s.cfg, svc, selection)
+	described := Service{
+		Namespace: svc.Namespace, Name: svc.Name, Addresses: []string{},
+		IPMode: ipmode.Current(svc), Reason: decision.Reason, Message: decision.Message,
+		SetBy: s.setter(svc), Findings: s.findings(svc, selection, index),
+	}
+	if selection.Provider != nil {
+		described.Provider = selection.Provider.Name()
+	}
+	for _, entry := range svc.Status.LoadBalancer.Ingress {
+		described.Addresses = append(described.Addresses, cmp.Or(entry.IP, entry.Hostname))
+	}
+	described.Wanted = cmp.Or(ipmode.Plan(decision, svc).Mode, described.IPMode)
+	if pending := len(described.Addresses) == 0; pending && decision.Action == ipmode.Hold {
+		described.Wanted = corev1.LoadBalancerIPModeProxy
+	}
+	if decision.Action == ipmode.Revert && decision.Reason != ipmode.ReasonNoTrigger && described.Wanted == corev1.LoadBalancerIPModeProxy {
+		described.overruled = true
+		described.Message += ", but lbshim takes back only a Proxy that it holds; docs/troubleshooting.md says how to write VIP by hand"
+	}
+	return described
+}
+
+func (s *snapshot) findings(svc *corev1.Service, selection provider.Selection, index provider.PeerIndex) []finding.Finding {
+	findings := append([]finding.Finding{}, intent.CheckKeys(svc.Annotations)...)
+	findings = append(findings, admission.Unhonoured(s.cfg, svc, selection)...)
+	if serving := selection.Provider; serving != nil {
+		findings = append(findings, serving.Check(svc)...)
+		findings = append(findings, serving.CheckPeers(svc, index.Of(svc, selection))...)
+	}
+	for _, violation := range admission.Audit(s.cfg, svc, selection, s.namespaceLabels[svc.Namespace]) {
+		findings = append(findings, violation.Finding)
+	}
+	finding.Sort(findings)
+	return findings
+}

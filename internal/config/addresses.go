@@ -1,0 +1,64 @@
+package config
+
+import (
+	"iter"
+	"math/big"
+	"net/netip"
+
+	"go4.org/netipx"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Addresses is an immutable set of IPv4 and IPv6 addresses. The zero value is empty.
+type Addresses struct {
+	set netipx.IPSet
+}
+
+// Contains reports whether the address is in the set.
+func (a Addresses) Contains(address netip.Addr) bool { return a.set.Contains(address) }
+
+// Overlaps reports whether the two sets share an address.
+func (a Addresses) Overlaps(b Addresses) bool { return a.set.Overlaps(&b.set) }
+
+// Size counts the addresses. An IPv6 /64 is already too many for a uint64.
+func (a Addresses) Size() *big.Int {
+	size := new(big.Int)
+	for _, span := range a.set.Ranges() {
+		size.Add(size, new(big.Int).SetBytes(span.To().AsSlice()))
+		size.Sub(size, new(big.Int).SetBytes(span.From().AsSlice()))
+		size.Add(size, big.NewInt(1))
+	}
+	return size
+}
+
+// Has reports whether the set holds any address of the family.
+func (a Addresses) Has(family corev1.IPFamily) bool {
+	for range a.All(family) {
+		return true
+	}
+	return false
+}
+
+// All yields the addresses of one family, lowest first.
+func (a Addresses) All(family corev1.IPFamily) iter.Seq[netip.Addr] {
+	return func(yield func(netip.Addr) bool) {
+		for _, span := range a.set.Ranges() {
+			if FamilyOf(span.From()) != family {
+				continue
+			}
+			for address := span.From(); span.Contains(address); address = address.Next() {
+				if !yield(address) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// FamilyOf names an address's family as a Service does.
+func FamilyOf(address netip.Addr) corev1.IPFamily {
+	if address.Is4() {
+		return corev1.IPv4Protocol
+	}
+	return corev1.IPv6Protocol
+}

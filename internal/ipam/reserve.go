@@ -1,0 +1,134 @@
+package ipam
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/config"
+)
+
+// spread is how many free addresses a request chooses among once it has lost a race.
+// Replicas that all took the lowest would keep colliding.
+const spread = 256
+
+// Reserve picks the Service's addresses from a pool, one for each family that it can use.
+// It keeps a preferred address that no other Service has claimed. It returns none when the pool
+// has none to give; Unmet then says why.
+func (a *Allocator) Reserve(ctx context.Context, req Request, from *config.Pool, preferred []netip.Addr) ([]netip.Addr, error) {
+	families, err := a.familiesFor(ctx, req, from.Range())
+	if err != nil {
+		return nil, err
+	}
+	known, err := a.ledger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var addresses []netip.Addr
+	for _, family := range families {
+		address, err := (&reservation{a, req, from, family, preferred, known}).make(ctx)
+		if err != nil || !address.IsValid() {
+			return nil, err
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses, nil
+}
+
+// reservation is the search for one address.
+type reservation struct {
+	*Allocator
+	Request
+	pool      *config.Pool
+	family    corev1.IPFamily
+	preferred []netip.Addr
+	known     ledger
+}
+
+func (r *reservation) make(ctx context.Context) (netip.Addr, error) {
+	if address, ok := r.alreadyHeld(); ok {
+		return address, nil
+	}
+	for _, address := range r.earlier() {
+		if won, err := r.reserveAgain(ctx, address); won || err != nil {
+			return address, err
+		}
+	}
+	all := r.pool.Range().All(r.family)
+	lost := map[netip.Addr]bool{}
+	free := filter(all, func(address netip.Addr) bool { return r.known.isFree(address) && !lost[address] })
+	for few := 1; ; few = spread {
+		address, ok := r.offers.fresh(free, few, !r.DryRun)
+		if !ok {
+			break
+		}
+		if won, err := r.write(ctx, Claim{Address: address}); won || err != nil {
+			return address, err
+		}
+		lost[address] = true
+	}
+	// Nothing is free. Offer an address that is only reserved, and let binding decide:
+	// creates that were denied after their reservation then cannot drain the pool.
+	known, err := r.ledger(ctx)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	unbound := filter(all, func(address netip.Addr) bool { return known.bindable(known.claim(address), r.Service) })
+	address, _ := r.offers.stalest(unbound, !r.DryRun)
+	return address, nil
+}
+
+func (r *reservation) fits(address netip.Addr) bool {
+	return config.FamilyOf(address) == r.family && r.pool.Range().Contains(address)
+}
+
+// alreadyHeld keeps a live load balancer where it is when it joins the pool that its address is in.
+func (r *reservation) alreadyHeld() (netip.Addr, bool) {
+	for _, address := range r.heldBefore(r.Request) {
+		if r.fits(address) {
+			return address, true
+		}
+	}
+	return netip.Addr{}, false
+}
+
+// earlier lists what an earlier pass may have chosen: the preferred address, which comes from a
+// reinvocation or a backup, then the claims of this name, which come from a retry or a predecessor.
+func (r *reservation) earlier() []netip.Addr {
+	var named []netip.Addr
+	for address, claim := range r.known.claims {
+		if claim.Name != "" && claim.isFor(r.Service) {
+			named = append(named, address)
+		}
+	}
+	slices.SortFunc(named, netip.Addr.Compare)
+	return slices.DeleteFunc(slices.Concat(r.preferred, named), func(address netip.Addr) bool {
+		return !r.fits(address) || r.known.usedByOther(address, r.Service)
+	})
+}
+
+// reserveAgain reads past the cache, because the earlier pass may have gone to another replica a moment ago.
+func (r *reservation) reserveAgain(ctx context.Context, address netip.Addr) (bool, error) {
+	for {
+		claim, err := r.store.get(ctx, address)
+		if err != nil || claim.stored() && !claim.isFor(r.Service) {
+			return false, err
+		}
+		if claim.State == Reserved {
+			return true, nil
+		}
+		if won, err := r.write(ctx, claim); won || err != nil {
+			return won, err
+		}
+	}
+}
+
+func (r *reservation) write(ctx context.Context, claim Claim) (bool, error) {
+	if r.DryRun {
+		return true, nil
+	}
+	claim.Pool = r.pool.Name
+	return r.store.swap(ctx, claim.reservedFor(r.Service))
+}
