@@ -43,6 +43,7 @@ var (
 		"delete admissionregistration.k8s.io validatingwebhookconfigurations - lbshim", "patch admissionregistration.k8s.io mutatingadmissionpolicies - lbshim",
 	}
 	patchStatus     = "patch - services/status default -"
+	watchEvents     = "watch - events - -"
 	patchCABundle   = "patch admissionregistration.k8s.io mutatingwebhookconfigurations - lbshim"
 	createSecret    = "create - secrets lbshim-system -"
 	updateOwnSecret = "update - secrets lbshim-system lbshim-tls"
@@ -56,9 +57,9 @@ func TestRBACLimits(t *testing.T) {
 		values          string
 		allowed, denied []string
 	}{
-		{"", []string{patchStatus, patchCABundle, createSecret, updateOwnSecret}, nil},
+		{"", []string{patchStatus, watchEvents, patchCABundle, createSecret, updateOwnSecret}, nil},
 		{"certificates: {mode: secret, secretName: lbshim-tls}", []string{watchOwnSecret, patchCABundle}, []string{createSecret, updateOwnSecret}},
-		{"patcher: {enabled: false}", []string{patchCABundle}, []string{patchStatus}},
+		{"patcher: {enabled: false}", []string{patchCABundle}, []string{patchStatus, watchEvents}},
 		{"webhook: {enabled: false}", []string{patchStatus}, []string{patchCABundle, createSecret, watchOwnSecret}},
 	} {
 		must(t, release.UpgradeChart(t.Context(), test.values))

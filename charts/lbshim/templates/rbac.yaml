@@ -17,9 +17,10 @@ rules:
   - apiGroups: [""]
     resources: [services/status]
     verbs: [patch]
+  # It reads the cloud controller's Events to learn that a sync succeeded.
   - apiGroups: [""]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [list, watch, create, patch]
   {{- end }}
   {{- if .Values.webhook.enabled }}
   - apiGroups: [admissionregistration.k8s.io]
