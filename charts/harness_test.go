@@ -59,7 +59,11 @@ func template(t *testing.T, helmVersion, values string, flags ...string) (string
 	t.Helper()
 	helm, err := apiserver.HelmProgram(helmVersion)
 	must(t, err)
-	args := append([]string{"template", name, chart, "--namespace", namespace, "--values", "-", "--kubeconfig", os.DevNull}, flags...)
+	// Left to itself, a Helm 3 from `go install` assumes Kubernetes 1.20.
+	args := append([]string{
+		"template", name, chart, "--namespace", namespace, "--values", "-", "--kubeconfig", os.DevNull,
+		"--kube-version", apiserver.Kubernetes134,
+	}, flags...)
 	out, err := apiserver.Run(exec.CommandContext(t.Context(), helm, args...), values)
 	return out.Stdout, err
 }
