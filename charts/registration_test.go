@@ -175,6 +175,7 @@ var registrations = []struct {
 	{twoSelectorsValues, []request{
 		{name: "the first selector", in: "gold", do: create(lb()), calls: both, blocked: true},
 		{name: "the second selector", in: "app-dmz", do: create(lb()), calls: both, blocked: true},
+		{name: "lbshim's own namespace, which no selector decides", in: namespace, do: create(lb()), calls: both},
 		{name: "neither selector", in: "team-a", do: create(lb()), calls: both},
 		{name: "an address without pools", in: "plain", do: create(lb(fixAddress)), calls: both},
 	}},

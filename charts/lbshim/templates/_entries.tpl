@@ -105,7 +105,15 @@ timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
 {{- if eq $path "mutate" }}
 reinvocationPolicy: IfNeeded
 {{- end }}
-{{- with $entry.cell }}
+{{- $requirements := $entry.cell | default list }}
+{{- /*
+mayBlock already sends lbshim's own namespace to the open entry, but DigitalOcean's clusterlint reads only selectors.
+AKS rewrites every selector, and Helm 4 would then stop at the conflict.
+*/}}
+{{- if and (eq $entry.failurePolicy "Fail") (ne (($.Values.config).provider | toString) "azure") }}
+{{- $requirements = append $requirements (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (list $.Release.Namespace)) }}
+{{- end }}
+{{- with $requirements }}
 namespaceSelector:
   matchExpressions: {{ toJson . }}
 {{- end }}
