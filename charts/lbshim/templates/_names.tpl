@@ -59,3 +59,15 @@ system:serviceaccount:{{ .Release.Namespace }}:{{ include "lbshim.fullname" . }}
 {{- define "lbshim.config" -}}
 {{- mergeOverwrite (dict "apiVersion" "lbshim.io/v1" "kind" "Config") (.Values.config | default dict) | toYaml -}}
 {{- end -}}
+
+{{/* The hold policy's API version, or nothing if the release has no hold policy. */}}
+{{- define "lbshim.holdPolicyVersion" -}}
+{{- $version := .Values.holdPolicy.apiVersion -}}
+{{- range list "v1" "v1beta1" -}}
+{{- if $.Capabilities.APIVersions.Has (printf "admissionregistration.k8s.io/%s/MutatingAdmissionPolicy" .) -}}
+{{- $version = $version | default . -}}
+{{- end -}}
+{{- end -}}
+{{- $action := ((.Values.config).ipMode | default dict).action | default "patch" | toString -}}
+{{- if and .Values.holdPolicy.enabled $version (eq $action "patch") }}{{ $version }}{{ end -}}
+{{- end -}}

@@ -1,11 +1,5 @@
-{{- $version := .Values.holdPolicy.apiVersion }}
-{{- range list "v1" "v1beta1" }}
-{{- if $.Capabilities.APIVersions.Has (printf "admissionregistration.k8s.io/%s/MutatingAdmissionPolicy" .) }}
-{{- $version = $version | default . }}
-{{- end }}
-{{- end }}
-{{- $action := ((.Values.config).ipMode | default dict).action | default "patch" | toString }}
-{{- if and .Values.holdPolicy.enabled $version (eq $action "patch") }}
+{{- $version := include "lbshim.holdPolicyVersion" . }}
+{{- if $version }}
 # Carries lbshim's last decision through a cloud controller's write while no replica answers.
 # It runs before the webhook, which therefore has the last word whenever it is up.
 apiVersion: admissionregistration.k8s.io/{{ $version }}
@@ -15,12 +9,17 @@ metadata:
 spec:
   failurePolicy: Ignore
   reinvocationPolicy: Never
+  # The API server's defaults are written out, or Argo CD sees a difference.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
         operations: [UPDATE]
         resources: [services/status]
+        scope: "*"
   matchConditions:
     - name: not-the-patcher
       expression: request.userInfo.username != {{ include "lbshim.username" . | toJson }}
