@@ -14,7 +14,7 @@ LINTER := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT)/bin/golangci-lint
 
 .PHONY: help
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 .PHONY: build
 build: ## Build bin/lbshim
@@ -72,6 +72,13 @@ deploy: ## Push the image and install it in the current kube context: make deplo
 e2e: ## Run the tests on a real cluster (Linux, root); RUN=TestName picks some
 	@hack/tools.sh control-plane helm node old-kubernetes
 	go test -C e2e -count=1 -timeout 30m -v -run '$(RUN)' .
+
+.PHONY: conformance
+conformance: ## Run the vendors' real controllers (Linux, root): make conformance CONTROLLERS=DIR [RUN=TestName] [RECORD=true]
+	$(if $(CONTROLLERS),,$(error name the folder that holds the controllers: make conformance CONTROLLERS=DIR))
+	@hack/tools.sh control-plane helm node
+	@go mod download && go mod download -C hack/image # The suite builds lbshim where there is no network.
+	go test -C e2e -count=1 -timeout 60m -v -run '$(RUN)' ./conformance -controllers '$(abspath $(CONTROLLERS))' -record=$(or $(RECORD),false)
 
 .PHONY: demo
 demo: ## Show the fault and its cure on a cluster of its own; with real packets on Linux as root

@@ -30,14 +30,29 @@ func Isolated() bool { return os.Getenv(workspaceVariable) != "" && os.Getpid() 
 // Isolate builds the images, then runs this program again, with the same arguments, in network,
 // mount and PID namespaces of its own, and returns its exit code. No packet can leave them, and
 // however the program ends, the kernel ends all that it started.
-func Isolate(ctx context.Context) (int, error) {
+func Isolate(ctx context.Context) (int, error) { return isolate(ctx, buildImages) }
+
+// IsolateWithoutImages is Isolate for a program that may never start a node. One that does calls BuildImages first.
+func IsolateWithoutImages(ctx context.Context) (int, error) {
+	return isolate(ctx, func(context.Context, string) error { return nil })
+}
+
+// BuildImages builds the images from inside the namespaces, so Go must already have every module.
+func BuildImages(ctx context.Context) error {
+	if !Isolated() {
+		return errNotIsolated
+	}
+	return buildImages(ctx, os.Getenv(workspaceVariable))
+}
+
+func isolate(ctx context.Context, prepare func(ctx context.Context, workspace string) error) (int, error) {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	workspace, err := os.MkdirTemp("", "lbshim-lab-")
 	if err != nil {
 		return 1, err
 	}
-	if err = buildImages(ctx, workspace); err == nil {
+	if err = prepare(ctx, workspace); err == nil {
 		err = runAgain(ctx, workspace)
 	}
 	cleanErr := errors.Join(removeCgroups(workspace), saveLogs(workspace), os.RemoveAll(workspace))
