@@ -54,6 +54,18 @@ func installChart(t *testing.T, server *apiserver.Server, values string) *apiser
 	return release
 }
 
+// helmOf runs one version of Helm in the release's namespace, with the values on its standard input.
+func helmOf(t *testing.T, server *apiserver.Server, version string) func(values string, args ...string) {
+	t.Helper()
+	program, err := apiserver.HelmProgram(version)
+	must(t, err)
+	return func(values string, args ...string) {
+		t.Helper()
+		_, err := apiserver.Run(server.Command(t.Context(), program, append(args, "--namespace", namespace)...), values)
+		must(t, err)
+	}
+}
+
 // template runs `helm template`, which needs no cluster.
 func template(t *testing.T, helmVersion, values string, flags ...string) (string, error) {
 	t.Helper()

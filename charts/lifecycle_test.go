@@ -17,12 +17,7 @@ func TestHelmKeepsTheCertificateAndLeavesNothingBehind(t *testing.T) {
 	}
 	for _, version := range []string{apiserver.Helm3, apiserver.Helm4} {
 		t.Run(version, func(t *testing.T) {
-			program, err := apiserver.HelmProgram(version)
-			must(t, err)
-			helm := func(values string, args ...string) {
-				_, err := apiserver.Run(server.Command(t.Context(), program, append(args, "--namespace", namespace)...), values)
-				must(t, err)
-			}
+			helm := helmOf(t, server, version)
 			written := func() string {
 				return get(t, "secret/lbshim-tls", "mutatingwebhookconfiguration/lbshim", "validatingwebhookconfiguration/lbshim", "--output=jsonpath={..data}{..caBundle}")
 			}
@@ -39,7 +34,7 @@ func TestHelmKeepsTheCertificateAndLeavesNothingBehind(t *testing.T) {
 				t.Error("an upgrade or a rollback changed the Secret or a caBundle")
 			}
 
-			_, err = server.Kubectl(t.Context(), "", "delete", "secret/lbshim-tls", "--namespace", namespace)
+			_, err := server.Kubectl(t.Context(), "", "delete", "secret/lbshim-tls", "--namespace", namespace)
 			must(t, err)
 			helm("", "upgrade", name, chart)
 			helm("", "uninstall", name)

@@ -158,7 +158,8 @@ priorityClassName: high`)).Spec
 		t.Errorf("the webhook has arguments %q and ports %v", webhook.Args, webhook.Ports)
 	}
 	for _, c := range spec.Containers {
-		if c.Image != "example.com/lbshim:1.2" || !slices.Equal(c.Env, []corev1.EnvVar{{Name: "GOMEMLIMIT", Value: "90MiB"}}) {
+		if c.Image != "example.com/lbshim:1.2" || len(c.Env) != 2 ||
+			c.Env[0].Name != "LBSHIM_MEMORY_LIMIT" || c.Env[1] != (corev1.EnvVar{Name: "GOMEMLIMIT", Value: "90MiB"}) {
 			t.Errorf("%s has image %s and environment %v", c.Name, c.Image, c.Env)
 		}
 		if limit := c.Resources.Limits.Memory(); limit.Cmp(resource.MustParse("100Mi")) <= 0 {
@@ -169,5 +170,19 @@ priorityClassName: high`)).Spec
 		if got := pod(t, render(t, off+": {enabled: false}")).Spec.Containers; len(got) != 1 || got[0].Name != left {
 			t.Errorf("without the %s: %v", off, got)
 		}
+	}
+}
+
+func TestOnlyTheWebhookGetsTheClientCA(t *testing.T) {
+	const flag = "--client-ca-file=/etc/lbshim-client-ca/ca.crt"
+	if args := pod(t, render(t, "")).Spec.Containers[0].Args; slices.Contains(args, flag) {
+		t.Errorf("by default the webhook has the arguments %q", args)
+	}
+	spec := pod(t, render(t, "webhook: {clientCA: {configMapName: clients}}")).Spec
+	webhook, patcher, volume := spec.Containers[0], spec.Containers[1], spec.Volumes[len(spec.Volumes)-1]
+	mount := webhook.VolumeMounts[len(webhook.VolumeMounts)-1]
+	if volume.ConfigMap == nil || volume.ConfigMap.Name != "clients" || !slices.Contains(webhook.Args, flag) ||
+		mount.Name != volume.Name || mount.MountPath != "/etc/lbshim-client-ca" || len(patcher.VolumeMounts) != 1 {
+		t.Errorf("got %s", spec.String())
 	}
 }

@@ -34,6 +34,10 @@ webhook:
   statusTimeoutSeconds: 3
   # How long a stopping pod goes on serving, while the API server learns that it is leaving.
   shutdownDelay: 5s
+  # A ConfigMap in the release's namespace whose ca.crt must have signed every caller's certificate.
+  # Name one only if your API server presents such a certificate: otherwise every call fails.
+  clientCA:
+    configMapName: ""
   extraArgs: []
   # No CPU limit: throttling would slow every Service write. The memory limit fits 20,000 Services.
   resources:

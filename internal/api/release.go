@@ -13,8 +13,12 @@ const (
 
 // The release's ConfigMap.
 const (
-	ConfigVersion       = Prefix + "v1"
-	ConfigKey           = "config.yaml"
-	AnnotationTLSSecret = Prefix + "tls-secret"
-	AnnotationPatcher   = Prefix + "patcher"
+	ConfigVersion        = Prefix + "v1"
+	ConfigKey            = "config.yaml"
+	AnnotationTLSSecret  = Prefix + "tls-secret"
+	AnnotationPatcher    = Prefix + "patcher"
+	AnnotationHoldPolicy = Prefix + "hold-policy"
 )
+
+// AnnotationConfig holds a pod's own copy of the config.
+const AnnotationConfig = Prefix + "config"

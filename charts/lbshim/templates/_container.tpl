@@ -9,7 +9,10 @@ resources: {{ toJson $own.resources }}
 # So that `kubectl describe pod` shows why a config was refused.
 terminationMessagePolicy: FallbackToLogsOnError
 volumeMounts:
-  - {name: config, mountPath: /etc/lbshim, readOnly: true}
+  - {name: {{ (include "lbshim.configVolume" $ | fromYaml).name }}, mountPath: /etc/lbshim, readOnly: true}
+  {{- if include "lbshim.clientCA" $own }}
+  - {name: client-ca, mountPath: /etc/lbshim-client-ca, readOnly: true}
+  {{- end }}
 readinessProbe:
   httpGet: {path: /readyz, port: {{ last . }}}
   periodSeconds: 2
@@ -20,18 +23,18 @@ livenessProbe:
   timeoutSeconds: 5
   failureThreshold: 6
 env:
-  {{- if not (has "GOMEMLIMIT" (include "lbshim.envNames" $ | splitList " ")) }}
-  - name: GOMEMLIMIT
+  # lbshim sets Go's soft limit somewhat below this, unless extraEnv has GOMEMLIMIT.
+  - name: LBSHIM_MEMORY_LIMIT
     valueFrom:
       resourceFieldRef: {resource: limits.memory, divisor: "1"}
-  {{- end }}
   {{- range $.Values.extraEnv }}
   - {{ toJson . }}
   {{- end }}
 {{- end -}}
 
-{{- define "lbshim.envNames" -}}
-{{- range .Values.extraEnv }}{{ .name }} {{ end -}}
+{{/* Takes a container's values; gives the name of its client CA's ConfigMap, if it has one. */}}
+{{- define "lbshim.clientCA" -}}
+{{- if .enabled }}{{ (.clientCA).configMapName | default "" }}{{ end -}}
 {{- end -}}
 
 {{/* Takes (list $ values): the arguments that the two commands share. */}}

@@ -56,10 +56,6 @@ system:serviceaccount:{{ .Release.Namespace }}:{{ include "lbshim.fullname" . }}
 {{- end -}}
 {{- end -}}
 
-{{- define "lbshim.config" -}}
-{{- mergeOverwrite (dict "apiVersion" "lbshim.io/v1" "kind" "Config") (.Values.config | default dict) | toYaml -}}
-{{- end -}}
-
 {{/* The hold policy's API version, or nothing if the release has no hold policy. */}}
 {{- define "lbshim.holdPolicyVersion" -}}
 {{- $version := .Values.holdPolicy.apiVersion -}}

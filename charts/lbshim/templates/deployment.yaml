@@ -21,8 +21,7 @@ spec:
       labels:
         {{- include "lbshim.labels" (list . (include "lbshim.selectorLabels" . | fromYaml) .Values.podLabels) | nindent 8 }}
       annotations:
-        {{- /* The config is read at start, so a change must roll the pods. */}}
-        {{- merge (dict "checksum/config" (include "lbshim.config" . | sha256sum)) (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+        {{- include "lbshim.podAnnotations" . | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       {{- include "lbshim.placement" . | nindent 6 }}
@@ -49,8 +48,11 @@ spec:
         {{- end }}
         {{- end }}
       volumes:
-        - name: config
-          configMap: {name: {{ $name }}}
+        - {{ include "lbshim.configVolume" . | indent 10 | trim }}
+        {{- with include "lbshim.clientCA" .Values.webhook }}
+        - name: client-ca
+          configMap: {name: {{ quote . }}}
+        {{- end }}
       containers:
         {{- if .Values.webhook.enabled }}
         - name: webhook
@@ -64,6 +66,9 @@ spec:
             {{- if eq .Values.certificates.mode "builtin" }}
             - --cert-lifetime={{ .Values.certificates.lifetime }}
             - --ca-lifetime={{ .Values.certificates.caLifetime }}
+            {{- end }}
+            {{- if include "lbshim.clientCA" .Values.webhook }}
+            - --client-ca-file=/etc/lbshim-client-ca/ca.crt
             {{- end }}
             {{- include "lbshim.args" (list . .Values.webhook) | nindent 12 }}
           ports:

@@ -25,6 +25,8 @@ type Release struct {
 	// TLSSecret holds the serving certificate.
 	TLSSecret  string
 	HasPatcher bool
+	// HoldPolicy is the API version of the hold policy (v1 or v1beta1), none, or empty when the chart is too old to say.
+	HoldPolicy string
 
 	configText string
 }
@@ -35,7 +37,7 @@ func (r *Release) String() string { return r.Namespace + "/" + r.Name }
 // HasWebhook is false for a release that runs the patcher alone.
 func (r *Release) HasWebhook() bool { return r.TLSSecret != "" }
 
-// Config parses the release's config, which its pods read when they start.
+// Config parses the release's newest config. Until a rollout ends, the old pods run on the one before.
 func (r *Release) Config() (*config.Config, error) {
 	cfg, err := config.Parse([]byte(r.configText))
 	if err != nil {
@@ -56,7 +58,7 @@ func Releases(ctx context.Context, client kubernetes.Interface, namespace string
 		releases[i] = &Release{
 			Namespace: configMap.Namespace, Name: configMap.Name,
 			TLSSecret: configMap.Annotations[api.AnnotationTLSSecret], HasPatcher: configMap.Annotations[api.AnnotationPatcher] != "disabled",
-			configText: configMap.Data[api.ConfigKey],
+			HoldPolicy: configMap.Annotations[api.AnnotationHoldPolicy], configText: configMap.Data[api.ConfigKey],
 		}
 	}
 	return releases, err

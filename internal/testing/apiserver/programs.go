@@ -95,12 +95,12 @@ func findProgram(name, pinnedDir, fallbackDir string) (string, error) {
 	return "", fmt.Errorf("%w: %s (run `make tools`)", ErrMissingProgram, fetched)
 }
 
-// Must ends the test on an error. A missing program only skips it, except in CI.
+// Must ends the test on an error. A missing program or missing history only skips it, except in CI.
 func Must(t testing.TB, err error) {
 	t.Helper()
 	switch {
 	case err == nil:
-	case errors.Is(err, ErrMissingProgram) && os.Getenv("CI") != "true":
+	case (errors.Is(err, ErrMissingProgram) || errors.Is(err, ErrMissingHistory)) && os.Getenv("CI") != "true":
 		t.Skip(err)
 	default:
 		t.Fatal(err)

@@ -54,7 +54,7 @@ func (r *Release) AddReplica(ctx context.Context) (*Replica, error) {
 		return nil, err
 	}
 	replica := &Replica{release: r}
-	if err := replica.start(ctx, &deployment.Spec.Template.Spec); err != nil {
+	if err := replica.start(ctx, &deployment.Spec.Template); err != nil {
 		replica.Kill()
 		return nil, err
 	}
@@ -84,14 +84,23 @@ func (r *Replica) Containers() []*Container {
 	return slices.DeleteFunc([]*Container{r.Webhook, r.Patcher}, func(c *Container) bool { return c == nil })
 }
 
-func (r *Replica) start(ctx context.Context, pod *corev1.PodSpec) error {
+func (r *Replica) start(ctx context.Context, pod *corev1.PodTemplateSpec) error {
 	s := r.release.server
-	mounts, err := s.mountFlags(ctx, pod)
+	volumes, err := s.writeVolumes(ctx, pod)
 	if err != nil {
 		return err
 	}
-	for _, spec := range pod.Containers {
-		container, err := s.startContainer(ctx, spec, mounts)
+	account, err := s.ServiceAccountConfig(ctx, ReleaseNamespace, pod.Spec.ServiceAccountName)
+	if err != nil {
+		return err
+	}
+	kubeconfig, err := s.WriteKubeconfig(account)
+	if err != nil {
+		return err
+	}
+	for _, spec := range pod.Spec.Containers {
+		spec.Args = append(mountedArgs(spec, volumes), "--kubeconfig="+kubeconfig)
+		container, err := s.startContainer(ctx, spec)
 		if err != nil {
 			return err
 		}
@@ -113,25 +122,7 @@ func (r *Replica) start(ctx context.Context, pod *corev1.PodSpec) error {
 	return nil
 }
 
-// mountFlags stand in for the pod's volumes: the config and the ServiceAccount's token.
-func (s *Server) mountFlags(ctx context.Context, pod *corev1.PodSpec) ([]string, error) {
-	configMap, err := s.Client.CoreV1().ConfigMaps(ReleaseNamespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	config, err := s.writeFile("config-*.yaml", configMap.Data["config.yaml"])
-	if err != nil {
-		return nil, err
-	}
-	account, err := s.ServiceAccountConfig(ctx, ReleaseNamespace, pod.ServiceAccountName)
-	if err != nil {
-		return nil, err
-	}
-	kubeconfig, err := s.WriteKubeconfig(account)
-	return []string{"--config=" + config, "--kubeconfig=" + kubeconfig}, err
-}
-
-func (s *Server) startContainer(ctx context.Context, spec corev1.Container, mounts []string) (*Container, error) {
+func (s *Server) startContainer(ctx context.Context, spec corev1.Container) (*Container, error) {
 	binary, err := s.Binary(ctx)
 	if err != nil {
 		return nil, err
@@ -141,7 +132,7 @@ func (s *Server) startContainer(ctx context.Context, spec corev1.Container, moun
 		return nil, err
 	}
 	// The last of a repeated flag wins.
-	args := slices.Concat(spec.Args, mounts, []string{"--metrics-listen=" + container.MetricsAddress})
+	args := slices.Concat(spec.Args, []string{"--metrics-listen=" + container.MetricsAddress})
 	if spec.Name == "webhook" {
 		if container.Address, err = FreeAddress(); err != nil {
 			return nil, err
@@ -149,12 +140,7 @@ func (s *Server) startContainer(ctx context.Context, spec corev1.Container, moun
 		args = append(args, "--listen="+container.Address)
 	}
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), binary, args...)
-	cmd.Env = []string{"HOME=" + s.Dir}
-	for _, variable := range spec.Env {
-		if variable.ValueFrom == nil {
-			cmd.Env = append(cmd.Env, variable.Name+"="+variable.Value)
-		}
-	}
+	cmd.Env = append(environment(spec), "HOME="+s.Dir)
 	log, err := s.writeFile(spec.Name+"-*.log", "")
 	if err != nil {
 		return nil, err

@@ -49,6 +49,8 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [services, nodes], verbs: [list]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+  # To name a cloud controller that policy.ccmUsers leaves out.
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, clusterrolebindings], verbs: [list]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ include "lbshim.fullname" . }}]
