@@ -75,7 +75,8 @@ func TestProviderDetection(t *testing.T) {
 	}{
 		{"", "hcloud://1", Pass, "hetzner, from the nodes"},
 		{"", "", Fail, "no node has a providerID"},
-		{"", "hcloud://1 other://2", Fail, `("hcloud", "other")`},
+		{"", "hcloud://1 other://2", Pass, "hetzner, from the nodes"},
+		{"", "hcloud://1 other://2 other://3", Fail, `("hcloud", "other")`},
 		{"classes: {a: hetzner}", "", Warn, "without a loadBalancerClass"},
 		{"", "aws:///zone/i-1", Warn, "leaves alone"},
 		{"provider: scaleway", "hcloud://1", Warn, "the nodes belong to hetzner"},
