@@ -13,6 +13,8 @@ import (
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
+const metalLBAddresses = "metallb.io/loadBalancerIPs"
+
 var first = netip.MustParseAddr("192.0.2.1")
 
 func TestAReplicaThatLagsCannotGiveAnAddressTwice(t *testing.T) {
@@ -64,8 +66,38 @@ func TestAPreferredAddressIsKeptOnlyIfFreeAndInThePool(t *testing.T) {
 	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.9")
 	restored := netip.MustParseAddr("192.0.2.7")
 	f.expectReserved(f.replica(), Request{Service: f.service("restored", "")}, "192.0.2.7", restored)
-	f.expectReserved(f.replica(), Request{Service: f.service("copy", "")}, "192.0.2.1", restored)
-	f.expectReserved(f.replica(), Request{Service: f.service("outside", "")}, "192.0.2.2", netip.MustParseAddr("198.51.100.1"))
+	f.expectReserved(f.replica(), Request{Service: f.service("copy", "")}, "192.0.2.9", restored)
+	f.expectReserved(f.replica(), Request{Service: f.service("outside", "")}, "192.0.2.1", netip.MustParseAddr("198.51.100.1"))
+}
+
+func TestATakenAddressInARestoreRenumbersNobodyElse(t *testing.T) {
+	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.4, 192.0.2.100-192.0.2.200")
+	lagging := f.replica()
+	f.bind(f.service("newcomer", "192.0.2.1"))
+	f.bind(f.service("topmost", "192.0.2.200"))
+	had := first
+	for i, want := range []string{"192.0.2.199", "192.0.2.2", "192.0.2.3"} {
+		name := fmt.Sprint("restored-", i)
+		f.expectReserved(lagging, Request{Service: f.service(name, "")}, want, had)
+		f.bind(f.service(name, want))
+		had = had.Next()
+	}
+}
+
+func TestAnAddressIsNotGivenTwiceWhileItsProviderIsUnknown(t *testing.T) {
+	for name, class := range map[provider.Name]*string{provider.Auto: nil, "vcd": new("example.com/unmapped")} {
+		f := newFixture(t, name, "192.0.2.1-192.0.2.9")
+		unread := func(name string) *corev1.Service {
+			svc := f.service(name, "")
+			svc.Spec.LoadBalancerClass = class
+			svc.Annotations = map[string]string{metalLBAddresses: "2001:db8::1, 192.0.2.1"}
+			return svc
+		}
+		f.services.set(unread("holder"))
+		f.expectReserved(f.replica(), Request{Service: f.service("pooled", "")}, "192.0.2.2")
+		f.expectBind(f.replica(), Request{Service: f.service("naming", "192.0.2.1")}, codeAddressTaken)
+		f.expectBind(f.replica(), Request{Service: unread("second")}, codeAddressTaken)
+	}
 }
 
 func TestReservationsCannotDrainAPoolButBindingsFillIt(t *testing.T) {
@@ -153,6 +185,39 @@ func TestFamilies(t *testing.T) {
 			if got := f.replica().Unmet(t.Context(), Request{Service: f.service("a", "")}, &f.cfg.Pools[0]); tc.want == "" && got.Code != codePoolFamily {
 				t.Errorf("got %s", got)
 			}
+		})
+	}
+}
+
+// Each request is as /mutate sees it, before the API server has made ipFamilies fit the policy.
+func TestAServiceKeepsItsAddressBetweenSingleAndDualStack(t *testing.T) {
+	const single, dual = corev1.IPFamilyPolicySingleStack, corev1.IPFamilyPolicyRequireDualStack
+	const one, two = "192.0.2.5", "192.0.2.5,2001:db8::5"
+	spec := func(policy corev1.IPFamilyPolicy, families int) corev1.ServiceSpec {
+		spec := corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, ClusterIP: "10.0.0.1"}
+		spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}[:families]
+		if policy != "" {
+			spec.IPFamilyPolicy = &policy
+		}
+		return spec
+	}
+	for _, tc := range []struct {
+		name, held string
+		old, spec  corev1.ServiceSpec
+		want       string
+	}{
+		{"a patch to dual stack", one, spec(single, 1), spec(dual, 1), "192.0.2.5 2001:db8::"},
+		{"a replace to dual stack", one, spec(single, 1), spec(dual, 0), "192.0.2.5 2001:db8::"},
+		{"a patch to single stack", two, spec(dual, 2), spec(single, 2), one},
+		{"a replace to single stack", two, spec(dual, 2), spec(single, 0), one},
+		{"a replace that stays dual", two, spec(dual, 2), spec(dual, 0), "192.0.2.5 2001:db8::5"},
+		{"a replace that states no policy", two, spec(dual, 2), spec("", 0), "192.0.2.5 2001:db8::5"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			f := newFixture(t, "metallb", "192.0.2.0/28, '2001:db8::/64'")
+			old, svc := f.service("a", ""), f.service("a", "")
+			old.Spec, svc.Spec, old.Annotations = tc.old, tc.spec, map[string]string{metalLBAddresses: tc.held}
+			f.expectReserved(f.replica(), Request{Service: svc, Old: old}, tc.want)
 		})
 	}
 }

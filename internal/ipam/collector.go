@@ -49,6 +49,7 @@ type Collector struct {
 
 	mu      sync.Mutex
 	deleted map[types.UID]time.Time
+	pruned  time.Time
 }
 
 // doubt is since when one version of a claim has lacked its Service. This process's own clock measures
@@ -71,7 +72,8 @@ func NewCollector(options CollectorOptions) *Collector {
 // ServiceChanged takes the Service cache's events: old is nil for a new Service, and svc for a deleted one.
 // A standby takes them too, so that it knows of the deletions during a change of leader.
 func (c *Collector) ServiceChanged(old, svc *corev1.Service) {
-	if old != nil && (svc == nil || svc.UID != old.UID) && (old.Spec.Type == corev1.ServiceTypeLoadBalancer || len(old.Finalizers) > 0) {
+	// A Service of any type may have a claim, from its time as a LoadBalancer.
+	if old != nil && (svc == nil || svc.UID != old.UID) {
 		c.noteDeleted(old.UID, time.Now())
 		c.sweepSoon()
 	}
@@ -121,11 +123,14 @@ func (c *Collector) Run(ctx context.Context) {
 	}
 }
 
-// noteDeleted also forgets the deletions that the grace period has made old news.
+// noteDeleted also forgets, once in each grace period, the deletions that are older than that.
 func (c *Collector) noteDeleted(uid types.UID, now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.deleted, func(_ types.UID, at time.Time) bool { return now.Sub(at) > c.GracePeriod })
+	if now.Sub(c.pruned) > c.GracePeriod {
+		maps.DeleteFunc(c.deleted, func(_ types.UID, at time.Time) bool { return now.Sub(at) > c.GracePeriod })
+		c.pruned = now
+	}
 	c.deleted[uid] = now
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/provider"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
@@ -83,6 +84,40 @@ func TestAChangeOfTypeKeepsTheAddressUntilTheLoadBalancerIsGone(t *testing.T) {
 	_, err = services.Update(t.Context(), svc, metav1.UpdateOptions{})
 	apiserver.Must(t, err)
 	f.sweepPastGrace()
+	f.expectClaims(nil)
+}
+
+func TestAClaimOutlivesNotKnowingItsServicesProvider(t *testing.T) {
+	for _, tc := range []struct {
+		name     string
+		provider provider.Name
+		spec     func(*corev1.ServiceSpec)
+	}{
+		{"the nodes show no provider", provider.Auto, func(*corev1.ServiceSpec) {}},
+		{"its class is not mapped", "vcd", func(spec *corev1.ServiceSpec) { spec.LoadBalancerClass = new("example.com/a") }},
+		{"it lost its class with its type", "vcd", func(spec *corev1.ServiceSpec) { spec.Type = corev1.ServiceTypeClusterIP }},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			f := newFixture(t, tc.provider, "192.0.2.1")
+			f.bind(f.service("a", "192.0.2.1"))
+			svc := f.service("a", "")
+			svc.Annotations = map[string]string{metalLBAddresses: "192.0.2.1"}
+			tc.spec(&svc.Spec)
+			_, err := f.server.Client.CoreV1().Services(f.namespace).Create(t.Context(), svc, metav1.CreateOptions{})
+			apiserver.Must(t, err)
+			f.sweepPastGrace()
+			f.expectClaims(boundToA)
+		})
+	}
+}
+
+func TestADeletedServiceThatHadBecomeClusterIPFreesItsAddressAtOnce(t *testing.T) {
+	f := newFixture(t, "vcd", "192.0.2.1")
+	svc := f.service("a", "192.0.2.1")
+	f.bind(svc)
+	svc.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP}
+	f.collector.ServiceChanged(svc, nil)
+	f.sweepAfter(0)
 	f.expectClaims(nil)
 }
 

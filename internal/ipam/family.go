@@ -8,52 +8,49 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/lbshim/lbshim/internal/config"
 )
 
 // familiesFor returns the Service's families that the pool has, or the first of them if the provider takes one address.
-func (a *Allocator) familiesFor(ctx context.Context, req Request, addresses config.Addresses) ([]corev1.IPFamily, error) {
-	families := statedFamilies(req)
-	if len(families) == 0 {
-		primary, err := a.clusterFamily(ctx)
-		if err != nil {
-			return nil, err
-		}
-		families = []corev1.IPFamily{primary}
+// The API server fills in spec.ipFamilies, and cuts it down to the policy, only after mutating admission.
+func (a *Allocator) familiesFor(ctx context.Context, req Request, pool config.Addresses) ([]corev1.IPFamily, error) {
+	primary, err := a.firstFamily(ctx, req)
+	if err != nil {
+		return nil, err
 	}
-	if len(families) == 1 && gainsSecondFamily(req) {
-		families = append(families, otherFamily(families[0]))
+	families := []corev1.IPFamily{primary}
+	if isDualStack(req) {
+		families = append(families, otherFamily(primary))
 	}
-	families = slices.DeleteFunc(families, func(family corev1.IPFamily) bool { return !addresses.Has(family) })
+	families = slices.DeleteFunc(families, func(family corev1.IPFamily) bool { return !pool.Has(family) })
 	if len(families) > 1 && !a.takesBothFamilies(req.Service) {
 		return families[:1], nil
 	}
 	return families, nil
 }
 
-// statedFamilies may be empty: the API server fills in spec.ipFamilies only after mutating admission.
-func statedFamilies(req Request) []corev1.IPFamily {
+func (a *Allocator) firstFamily(ctx context.Context, req Request) (corev1.IPFamily, error) {
 	if families := req.Service.Spec.IPFamilies; len(families) > 0 {
-		// The API server has not validated the list yet.
-		return slices.Compact(slices.Clone(families[:min(len(families), 2)]))
+		return families[0], nil
 	}
 	if address, err := netip.ParseAddr(req.Service.Spec.ClusterIP); err == nil {
-		return []corev1.IPFamily{config.FamilyOf(address)}
+		return config.FamilyOf(address), nil
 	}
-	if req.Old != nil {
-		return slices.Clone(req.Old.Spec.IPFamilies)
+	if req.Old != nil && len(req.Old.Spec.IPFamilies) > 0 {
+		return req.Old.Spec.IPFamilies[0], nil
 	}
-	return nil
+	return a.clusterFamily(ctx)
 }
 
-func gainsSecondFamily(req Request) bool {
+func isDualStack(req Request) bool {
 	policy := req.Service.Spec.IPFamilyPolicy
-	if policy == nil || *policy == corev1.IPFamilyPolicySingleStack {
-		return false
+	if req.Old != nil && (policy == nil || ptr.Equal(policy, req.Old.Spec.IPFamilyPolicy)) {
+		// The stored policy stays. With PreferDualStack, one stored family means a single-stack cluster.
+		return len(req.Old.Spec.IPFamilies) > 1 || len(req.Service.Spec.IPFamilies) > 1
 	}
-	// A stored Service that prefers two families and has one is on a single-stack cluster.
-	return req.Old == nil || req.Old.Spec.IPFamilyPolicy == nil || *req.Old.Spec.IPFamilyPolicy != *policy
+	return policy != nil && *policy != corev1.IPFamilyPolicySingleStack
 }
 
 func otherFamily(family corev1.IPFamily) corev1.IPFamily {

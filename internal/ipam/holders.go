@@ -25,12 +25,21 @@ type selectFunc = func(*corev1.Service) provider.Selection
 func requestedBy(svc *corev1.Service, selectProvider selectFunc) []netip.Addr {
 	// The field counts even where lbshim knows no provider, or the provider is not known to read it.
 	addresses := appendAddress(nil, svc.Spec.LoadBalancerIP)
-	if selected := selectProvider(svc).Provider; selected != nil {
-		for _, address := range selected.Read(svc).Addresses {
-			addresses = appendNew(addresses, address)
-		}
+	for _, address := range providerAddresses(svc, selectProvider(svc)) {
+		addresses = appendNew(addresses, address)
 	}
 	return addresses
+}
+
+// providerAddresses falls back on every vendor's keys, so that not knowing the provider frees no address.
+// A Service of another type has lost the class that chose its provider.
+func providerAddresses(svc *corev1.Service, selected provider.Selection) []netip.Addr {
+	if selected.Provider != nil && svc.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		if _, leftAlone := selected.Provider.LeftAlone(); !leftAlone {
+			return selected.Provider.Read(svc).Addresses
+		}
+	}
+	return provider.AnnotatedAddresses(svc)
 }
 
 // usedBy returns the addresses that a Service asks for or has.

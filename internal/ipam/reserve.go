@@ -15,8 +15,8 @@ import (
 const spread = 256
 
 // Reserve picks the Service's addresses from a pool, one for each family that it can use.
-// It keeps a preferred address that no other Service has claimed. It returns none when the pool
-// has none to give; Unmet then says why.
+// It keeps a preferred address that no other Service has claimed, and replaces one that is taken with the highest
+// free one. It returns none when the pool has none to give; Unmet then says why.
 func (a *Allocator) Reserve(ctx context.Context, req Request, from *config.Pool, preferred []netip.Addr) ([]netip.Addr, error) {
 	families, err := a.familiesFor(ctx, req, from.Range())
 	if err != nil {
@@ -56,10 +56,14 @@ func (r *reservation) make(ctx context.Context) (netip.Addr, error) {
 			return address, err
 		}
 	}
-	all := r.pool.Range().All(r.family)
+	all, afterLoss := r.pool.Range().All(r.family), spread
+	if slices.ContainsFunc(r.preferred, r.fits) {
+		// In a restore the low addresses that are still free belong to the Services that come next.
+		all, afterLoss = r.pool.Range().Backward(r.family), 1
+	}
 	lost := map[netip.Addr]bool{}
 	free := filter(all, func(address netip.Addr) bool { return r.known.isFree(address) && !lost[address] })
-	for few := 1; ; few = spread {
+	for few := 1; ; few = afterLoss {
 		address, ok := r.offers.fresh(free, few, !r.DryRun)
 		if !ok {
 			break
