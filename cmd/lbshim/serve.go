@@ -57,20 +57,23 @@ func (f *serveFlags) newProcess(component string, logs io.Writer) (p *process, e
 	p.log = slog.New(slog.NewJSONHandler(logs, &slog.HandlerOptions{Level: level})).With("component", component)
 	klog.SetSlogLogger(p.log)
 
+	if err := limitMemory(); err != nil {
+		return nil, err
+	}
 	if p.cfg, err = config.Load(f.config); err != nil {
 		return nil, err
 	}
 	for _, warning := range p.cfg.Warnings() {
 		p.log.Warn("probable mistake in the config", "warning", warning)
 	}
-	if p.client, p.namespace, err = f.connect(component); err != nil {
+	if p.client, p.namespace, err = f.connect(component, p.log); err != nil {
 		return nil, err
 	}
 	p.view, err = cluster.NewView(p.client, p.cfg)
 	return p, err
 }
 
-func (f *serveFlags) connect(component string) (kubernetes.Interface, string, error) {
+func (f *serveFlags) connect(component string, log *slog.Logger) (kubernetes.Interface, string, error) {
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: f.kubeconfig}
 	// Never ~/.kube/config: a controller started by accident must not act on someone's current context.
 	rules.Precedence = filepath.SplitList(os.Getenv(clientcmd.RecommendedConfigPathEnvVar))
@@ -93,7 +96,7 @@ func (f *serveFlags) connect(component string) (kubernetes.Interface, string, er
 	restConfig.UserAgent = "lbshim-" + component + "/" + currentVersion()
 	restConfig.ContentType = runtime.ContentTypeProtobuf
 	restConfig.WarningHandler = rest.NoWarnings{}
-	client, err := kubernetes.NewForConfig(restConfig)
+	client, err := cluster.NewClient(restConfig, log)
 	if err != nil {
 		return nil, "", fmt.Errorf("set up the API client: %w", err)
 	}

@@ -11,10 +11,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-const pageSize = 500
-
 // newInformer caches trimmed objects. It also trims each page of a list as it arrives,
-// or start-up would need the memory for every whole object at once.
+// or start-up would need the memory for every whole object at once. So trim may see an object twice.
 func newInformer[Object, List runtime.Object](
 	client kubernetes.Interface,
 	example Object,
@@ -22,12 +20,13 @@ func newInformer[Object, List runtime.Object](
 	watchFrom func(context.Context, metav1.ListOptions) (watch.Interface, error),
 	trim func(Object),
 ) cache.SharedIndexInformer {
+	nextPage := boundedPages(list)
 	source := &cache.ListWatch{
 		WatchFuncWithContext: watchFrom,
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			// With a resourceVersion, older API servers answer from their cache and ignore the limit.
-			options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
-			page, err := list(ctx, options)
+			options.ResourceVersion, options.ResourceVersionMatch = "", ""
+			page, err := nextPage(ctx, options)
 			if err != nil {
 				return nil, err
 			}

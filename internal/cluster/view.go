@@ -33,15 +33,16 @@ type View struct {
 
 // NewView sets up the caches that this config needs. Run fills them.
 func NewView(client kubernetes.Interface, cfg *config.Config) (*View, error) {
-	core := client.CoreV1()
+	core, trim := client.CoreV1(), newTrimmer(cfg)
 	view := &View{client: client, cfg: cfg, detector: newDetector(cfg.Providers())}
 
-	view.services = view.add(newInformer(client, &corev1.Service{}, core.Services("").List, core.Services("").Watch, trimService))
+	services, namespaces := core.Services(metav1.NamespaceAll), core.Namespaces()
+	view.services = view.add(newInformer(client, &corev1.Service{}, services.List, services.Watch, trim.service))
 	if err := view.services.AddIndexers(cache.Indexers{loadBalancerIndex: indexLoadBalancers}); err != nil {
 		return nil, fmt.Errorf("index Services: %w", err)
 	}
 	if slices.ContainsFunc(cfg.Policy.Rules, func(rule config.Rule) bool { return rule.NamespaceSelector != nil }) {
-		view.namespaces = view.add(newInformer(client, &corev1.Namespace{}, core.Namespaces().List, core.Namespaces().Watch, trimNamespace))
+		view.namespaces = view.add(newInformer(client, &corev1.Namespace{}, namespaces.List, namespaces.Watch, trim.namespace))
 	}
 	if cfg.Provider == provider.Auto {
 		nodes := view.add(newInformer(client, &corev1.Node{}, core.Nodes().List, core.Nodes().Watch, trimNode))
@@ -87,11 +88,23 @@ func (v *View) Select(svc *corev1.Service) provider.Selection {
 // Detected is the provider that the nodes show under provider: auto, or empty.
 func (v *View) Detected() provider.Name { return v.detector.current() }
 
-// Service returns a cached Service. Of one that is no LoadBalancer and has no trace of being one, only its identity and type are kept.
+// Service returns a Service as trimmer.service leaves it. Pass it through Whole before acting on it.
 func (v *View) Service(name cache.ObjectName) (*corev1.Service, bool) {
 	item, _, _ := v.services.GetStore().GetByKey(name.String())
 	svc, found := item.(*corev1.Service)
 	return svc, found
+}
+
+// Whole returns a cached Service as it is, unless it was too large to cache: that one it reads from the API server.
+func (v *View) Whole(ctx context.Context, cached *corev1.Service) (*corev1.Service, error) {
+	if !isAbridged(cached) {
+		return cached, nil
+	}
+	svc, err := v.client.CoreV1().Services(cached.Namespace).Get(ctx, cached.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("read the Service, which is too large to cache: %w", err)
+	}
+	return svc, nil
 }
 
 // LoadBalancers returns the Services of type LoadBalancer, in no order.
@@ -117,7 +130,7 @@ func (v *View) OnServiceChange(ctx context.Context, changed func(old, svc *corev
 	return registration.HasSynced, nil
 }
 
-// NamespaceLabels returns a namespace's labels, or nil when no rule selects by label.
+// NamespaceLabels returns at least those of a namespace's labels that a rule selects by.
 func (v *View) NamespaceLabels(ctx context.Context, name string) (map[string]string, error) {
 	if v.namespaces == nil {
 		return nil, nil

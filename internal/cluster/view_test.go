@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,7 +57,7 @@ func TestDetectionNeedsTheNodesToAgree(t *testing.T) {
 	add("starting", "")
 	add("cloud", "hcloud://1")
 	expect("hetzner")
-	add("stranger", "other://1")
+	add("stranger", "scaleway://1")
 	expect("")
 	apiserver.Must(t, nodes.Delete(t.Context(), "stranger", metav1.DeleteOptions{}))
 	expect("hetzner")
@@ -72,7 +73,8 @@ func TestOnlyLoadBalancersAreKeptWhole(t *testing.T) {
 		apiserver.Must(t, err)
 	}
 	view := start(t, newView(t, ""))
-	if got := view.LoadBalancers(); len(got) != 1 || len(got[0].Annotations) != 1 || len(got[0].Spec.Ports) != 1 || got[0].ManagedFields != nil {
+	elsewhere := func(svc *corev1.Service) bool { return svc.Namespace != namespace }
+	if got := slices.DeleteFunc(view.LoadBalancers(), elsewhere); len(got) != 1 || len(got[0].Annotations) != 1 || len(got[0].Spec.Ports) != 1 || got[0].ManagedFields != nil {
 		t.Errorf("got LoadBalancers %+v", got)
 	}
 	if got, found := view.Service(cache.NewObjectName(namespace, "inner")); !found || got.UID == "" || got.Annotations != nil || got.Spec.Ports != nil {
