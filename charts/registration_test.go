@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
@@ -77,7 +79,23 @@ const (
 	fixAddress   = `{"spec": {"loadBalancerIP": "192.0.2.1"}}`
 )
 
+func createdBy(user string) string {
+	return annotation(api.AnnotationApplied, fmt.Sprintf(`{"creator":%q}`, user))
+}
+
 const both = "/mutate /validate"
+
+const unlistedCCM, editor = "managed-cloud", "editor"
+
+// limitedUsers may patch these resources and do nothing else. Every other user may do anything.
+var limitedUsers = map[string][]string{unlistedCCM: {"services", "services/status"}, editor: {"services"}}
+
+func (r request) client(server *apiserver.Server) kubernetes.Interface {
+	if limitedUsers[r.user] != nil {
+		return server.ClientAs(r.user)
+	}
+	return server.ClientAs(cmp.Or(r.user, "tenant"), "system:masters", cmp.Or(r.group, "tenants"))
+}
 
 // request is a dry run, the paths that it must call once each, and whether an outage must stop it.
 type request struct {
@@ -123,9 +141,34 @@ var policyRequests = []request{
 	{name: "not selected, with an intent", in: "app-trial", do: create(lb(withIntent)), calls: both, blocked: true},
 	{name: "selected by label but not by name", in: "gold", do: create(lb()), calls: both},
 
-	{name: "a CCM's create", in: "team-a", user: ccm, do: create(lb(withIntent)), calls: both},
-	{name: "a CCM's write-back", in: "team-a", user: "system:cloud-controller-manager", do: update(lb(withIntent), annotate)},
+	{name: "a CCM's create", in: "team-a", user: ccm, do: create(lb(withIntent)), calls: both, blocked: true},
+	{name: "a CCM's create with no rule", in: "plain", user: ccm, do: create(lb()), calls: both},
+	{name: "a CCM's change of type", in: "team-a", user: ccm, do: update("", loadBalancer), calls: both, blocked: true},
+	{name: "a CCM's write-back", in: "team-a", user: "system:cloud-controller-manager", do: update(lb(withIntent), annotate), calls: both},
+	{name: "a CCM's first annotation", in: "app-gold", user: ccm, do: update(lb(), annotate), calls: both},
 	{name: "a CCM's write-back by way of status", in: "team-a", user: ccm, do: writeStatus(lb(withIntent), annotate), calls: "/mutate-status"},
+	{name: "a CCM's label", in: "team-a", user: ccm, do: update(lb(withIntent), label)},
+	{name: "a CCM's finalizer", in: "team-a", user: ccm, do: update(lb(withIntent), finalizer)},
+	{name: "a CCM's address", in: "team-a", user: ccm, do: update(lb(withIntent), fixAddress), calls: both},
+	{name: "an old CCM dropping a field", in: "team-a", user: ccm, do: dropTrafficDistribution, calls: both},
+	{name: "a CCM's other address", in: "team-a", user: ccm, do: update(lb(fixAddress), `{"spec": {"loadBalancerIP": "192.0.2.2"}}`), calls: both},
+	{name: "a CCM dropping the address", in: "team-a", user: ccm, do: update(lb(fixAddress), `{"spec": {"loadBalancerIP": null}}`), calls: both, blocked: true},
+	{name: "a CCM's change of spec", in: "team-a", user: ccm, do: update(lb(), changeSpec), calls: both, blocked: true},
+	{name: "a CCM's new field", in: "team-a", user: ccm, do: update(lb(), `{"spec": {"selector": {"a": "b"}}}`), calls: both, blocked: true},
+	{name: "a CCM's change of spec with no rule", in: "plain", user: ccm, do: update(lb(), changeSpec), calls: both},
+	{name: "a CCM adding an intent", in: "plain", user: ccm, do: update(lb(), withIntent), calls: both, blocked: true},
+	{name: "a CCM changing an intent", in: "plain", user: ccm, do: update(lb(withIntent), annotation(api.AnnotationProxyProtocol, "v1")), calls: both, blocked: true},
+	{name: "a CCM removing an intent", in: "plain", user: ccm, do: update(lb(withIntent), `{"metadata": {"annotations": null}}`), calls: both, blocked: true},
+	{name: "a CCM editing its own Service", in: "team-a", user: ccm, do: update(lb(createdBy(ccm)), annotate), calls: both, blocked: true},
+	{name: "a CCM's write-back to another's", in: "team-a", user: ccm, do: update(lb(createdBy(ccm+"-2")), annotate), calls: both},
+
+	{name: "an unlisted controller's write-back", in: "team-a", user: unlistedCCM, do: update(lb(withIntent), annotate), calls: both},
+	{name: "the same where a selector decides", in: "app-gold", user: unlistedCCM, do: update(lb(), annotate), calls: both},
+	{name: "the same by way of status", in: "team-a", user: unlistedCCM, do: writeStatus(lb(), annotate), calls: "/mutate-status /validate"},
+	{name: "an unlisted controller's change of spec", in: "team-a", user: unlistedCCM, do: update(lb(), changeSpec), calls: both, blocked: true},
+	{name: "an unlisted controller's intent", in: "team-a", user: unlistedCCM, do: update(lb(), withIntent), calls: both, blocked: true},
+	{name: "an editor without the status", in: "team-a", user: editor, do: update(lb(), annotate), calls: both, blocked: true},
+
 	{name: "the patcher's write", in: "team-a", user: account, do: writeStatus(lb(withIntent), setStatus)},
 	{name: "lbshim's own namespace", in: namespace, do: create(lb(withIntent)), calls: both},
 	{name: "an exempt namespace", in: "team-free", do: create(lb()), calls: both},
@@ -199,6 +242,9 @@ func testRegistration(t *testing.T, server *apiserver.Server) {
 		_, err := server.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}, metav1.CreateOptions{})
 		must(t, err)
 	}
+	for user, resources := range limitedUsers {
+		must(t, server.Grant(t.Context(), user, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: resources, Verbs: []string{"patch"}}))
+	}
 	release := installChart(t, server, "")
 	webhooks := startRecorder(t, server)
 	must(t, release.WaitUntilReached(t.Context()))
@@ -207,7 +253,7 @@ func testRegistration(t *testing.T, server *apiserver.Server) {
 		must(t, release.UpgradeChart(t.Context(), registration.values))
 		var checks []func() error
 		for _, r := range registration.requests {
-			as := server.ClientAs(cmp.Or(r.user, "tenant"), "system:masters", cmp.Or(r.group, "tenants")).CoreV1().Services(r.in)
+			as := r.client(server).CoreV1().Services(r.in)
 			send := r.do(t, server.Client.CoreV1().Services(r.in), as)
 			checks = append(checks, func() error { return r.check(webhooks, send) })
 		}

@@ -44,6 +44,7 @@ var (
 	}
 	patchStatus     = "patch - services/status default -"
 	watchEvents     = "watch - events - -"
+	reviewAccess    = "create authorization.k8s.io subjectaccessreviews - -"
 	patchCABundle   = "patch admissionregistration.k8s.io mutatingwebhookconfigurations - lbshim"
 	createSecret    = "create - secrets lbshim-system -"
 	updateOwnSecret = "update - secrets lbshim-system lbshim-tls"
@@ -57,10 +58,10 @@ func TestRBACLimits(t *testing.T) {
 		values          string
 		allowed, denied []string
 	}{
-		{"", []string{patchStatus, watchEvents, patchCABundle, createSecret, updateOwnSecret}, nil},
+		{"", []string{patchStatus, watchEvents, reviewAccess, patchCABundle, createSecret, updateOwnSecret}, nil},
 		{"certificates: {mode: secret, secretName: lbshim-tls}", []string{watchOwnSecret, patchCABundle}, []string{createSecret, updateOwnSecret}},
 		{"patcher: {enabled: false}", []string{patchCABundle}, []string{patchStatus, watchEvents}},
-		{"webhook: {enabled: false}", []string{patchStatus}, []string{patchCABundle, createSecret, watchOwnSecret}},
+		{"webhook: {enabled: false}", []string{patchStatus}, []string{reviewAccess, patchCABundle, createSecret, watchOwnSecret}},
 	} {
 		must(t, release.UpgradeChart(t.Context(), test.values))
 		apiserver.Eventually(t, func() error {

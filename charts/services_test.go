@@ -88,3 +88,7 @@ func dryPatch(t *testing.T, user typedv1.ServiceInterface, name, patch string, s
 		return err
 	}
 }
+
+// dropTrafficDistribution also annotates, so that there is a change on an API server that is older than the field.
+var dropTrafficDistribution = update(lb(`{"spec": {"trafficDistribution": "PreferClose"}}`),
+	`{"metadata": {"annotations": {"a": "b"}}, "spec": {"trafficDistribution": null}}`)

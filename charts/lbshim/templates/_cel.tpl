@@ -37,13 +37,59 @@ field is guarded by has(). Users' text enters only through toJson, whose strings
 {{- include "lbshim.cel.matches" (list "request.userInfo.username" $users) -}}
 {{- end -}}
 
-{{/* The request is one that an outage may hold up: a real change, outside lbshim's namespace, by anyone but a cloud controller. */}}
-{{- define "lbshim.cel.mayBlock" -}}
+{{- define "lbshim.cel.changed" -}}
+(oldObject == null || object.spec != oldObject.spec || {{ include "lbshim.cel.annotationsChanged" . }})
+{{- end -}}
+
+{{- define "lbshim.cel.isStatusWrite" -}}
+(has(request.subResource) && request.subResource != "")
+{{- end -}}
+
+{{/* An update adds, changes or removes an lbshim.io annotation. */}}
+{{- define "lbshim.cel.ourKeysChanged" -}}
+{{- $new := include "lbshim.cel.annotations" "object" -}}
+{{- $old := include "lbshim.cel.annotations" "oldObject" -}}
+({{ $new }}.exists(k, k.startsWith("lbshim.io/") && (!(k in {{ $old }}) || object.metadata.annotations[k] != oldObject.metadata.annotations[k]))
+{{- "" }} || {{ $old }}.exists(k, k.startsWith("lbshim.io/") && !(k in {{ $new }})))
+{{- end -}}
+
+{{/*
+A request by one of ccmUsers is more than a cloud controller's write-back: it may carry a tenant's settings, as a Gateway
+controller's does. A write-back may set loadBalancerIP, as kube-vip does, and an old client drops trafficDistribution.
+*/}}
+{{- define "lbshim.cel.exceedsWriteBack" -}}
+{{- $ways := list
+  (include "lbshim.cel.becomesLoadBalancer" .)
+  (include "lbshim.cel.ourKeysChanged" .)
+  `object.spec.exists(f, !(f in ["loadBalancerIP", "trafficDistribution"]) && (!(f in oldObject.spec) || object.spec[f] != oldObject.spec[f]))`
+  `oldObject.spec.exists(f, f != "trafficDistribution" && !(f in object.spec))`
+  (printf `("lbshim.io/applied" in %s && oldObject.metadata.annotations["lbshim.io/applied"].contains('"creator":"' + request.userInfo.username + '"'))`
+    (include "lbshim.cel.annotations" "oldObject")) -}}
+{{- include "lbshim.cel.any" $ways -}}
+{{- end -}}
+
+{{/*
+An update by a user outside ccmUsers is a cloud controller's write-back: it changes only vendors' annotations, and the
+user may write every Service's status but may not create Services. A third check would pass CEL's cost limit.
+*/}}
+{{- define "lbshim.cel.isUnlistedWriteBack" -}}
+{{- $services := `authorizer.group("").resource("services")` -}}
+(oldObject != null && object.spec == oldObject.spec && !{{ include "lbshim.cel.ourKeysChanged" . }}
+{{- "" }} && {{ $services }}.subresource("status").check("patch").allowed()
+{{- "" }} && !{{ $services }}.namespace(request.namespace).check("create").allowed())
+{{- end -}}
+
+{{/*
+Takes (list $ condition). The request meets the condition, and is one that an outage may hold up: a real change, outside
+lbshim's namespace, and no cloud controller's write-back. That last test can ask the authorizer, so it comes last.
+*/}}
+{{- define "lbshim.cel.blocksIf" -}}
+{{- $ := first . -}}
 {{- $never := list
-  (printf "request.namespace == %s" (toJson .Release.Namespace))
-  "(oldObject != null && has(oldObject.metadata.deletionTimestamp))"
-  (include "lbshim.cel.isCCM" .) -}}
-(oldObject == null || object.spec != oldObject.spec || {{ include "lbshim.cel.annotationsChanged" . }}) && !{{ include "lbshim.cel.any" $never }}
+  (printf "request.namespace == %s" (toJson $.Release.Namespace))
+  "(oldObject != null && has(oldObject.metadata.deletionTimestamp))" -}}
+{{ include "lbshim.cel.changed" $ }} && !{{ include "lbshim.cel.any" $never }} && {{ last . }}
+{{- "" }} && ({{ include "lbshim.cel.isCCM" $ }} ? {{ include "lbshim.cel.exceedsWriteBack" $ }} : !{{ include "lbshim.cel.isUnlistedWriteBack" $ }})
 {{- end -}}
 
 {{/* Takes (list $ conditions), one for each rule. Exemption lifts the rules only: intents and addresses need lbshim whoever sends them. */}}

@@ -10,7 +10,7 @@ entries cut the namespaces into disjoint cells, each inside or outside the rules
 
 All are always rendered, the unused ones without rules. A new entry would have no caBundle at first,
 and under server-side apply a removed one would be kept, broken, for the sake of its caBundle.
-Open comes first, because a mutation can turn a change into no change but never the reverse.
+Open comes first: a request that another entry's mutation turned into no change would otherwise match it too.
 */}}
 
 {{/* Takes a selector; gives JSON {"all": [requirement...]}. */}}
@@ -63,20 +63,20 @@ A cell is a list of requirements too. If more than limit cells are needed, what 
 
 {{- $certain := list (include "lbshim.cel.hasIntent" .) (include "lbshim.cel.namesAddress" .) (include "lbshim.cel.anyRule" (list $ $byName)) -}}
 {{- $ifSelected := include "lbshim.cel.anyRule" (list $ $byLabels) -}}
-{{- $mayBlock := include "lbshim.cel.mayBlock" . -}}
-{{- $entries := list (dict "name" "open" "failurePolicy" "Ignore" "condition" (printf "!(%s && %s)" $mayBlock (include "lbshim.cel.any" (append $certain $ifSelected)))) -}}
+{{- $mayBlock := include "lbshim.cel.blocksIf" (list $ (include "lbshim.cel.any" (append $certain $ifSelected))) -}}
+{{- $entries := list (dict "name" "open" "failurePolicy" "Ignore" "condition" (printf "!(%s)" $mayBlock)) -}}
 {{- $cells := include "lbshim.cells" (list (uniq $selectors) $slots) | fromJson -}}
 {{- $used := ternary (concat $cells.outside ($cells.inside | default list)) (list) (not (empty $selectors)) -}}
 {{- range $i := until $slots -}}
   {{- $entry := dict "name" (printf "labels-%d" (add1 $i)) "failurePolicy" "Ignore" -}}
   {{- if lt $i (len $used) -}}
     {{- $_ := set $entry "cell" (index $used $i) -}}
-    {{- $_ := set $entry "condition" (printf "%s && !%s && %s" $mayBlock (include "lbshim.cel.any" $certain) $ifSelected) -}}
+    {{- $_ := set $entry "condition" (include "lbshim.cel.blocksIf" (list $ (printf "!%s && %s" (include "lbshim.cel.any" $certain) $ifSelected))) -}}
     {{- if ge $i (len $cells.outside) }}{{ $_ := set $entry "failurePolicy" "Fail" }}{{ end -}}
   {{- end -}}
   {{- $entries = append $entries $entry -}}
 {{- end -}}
-{{- $entries = append $entries (dict "name" "closed" "failurePolicy" "Fail" "condition" (printf "%s && %s" $mayBlock (include "lbshim.cel.any" $certain))) -}}
+{{- $entries = append $entries (dict "name" "closed" "failurePolicy" "Fail" "condition" (include "lbshim.cel.blocksIf" (list $ (include "lbshim.cel.any" $certain)))) -}}
 {{- dict "all" $entries | toJson -}}
 {{- end -}}
 
@@ -107,7 +107,7 @@ reinvocationPolicy: IfNeeded
 {{- end }}
 {{- $requirements := $entry.cell | default list }}
 {{- /*
-mayBlock already sends lbshim's own namespace to the open entry, but DigitalOcean's clusterlint reads only selectors.
+The conditions already send lbshim's own namespace to the open entry, but DigitalOcean's clusterlint reads only selectors.
 AKS rewrites every selector, and Helm 4 would then stop at the conflict.
 */}}
 {{- if and (eq $entry.failurePolicy "Fail") (ne (($.Values.config).provider | toString) "azure") }}
@@ -127,13 +127,13 @@ rules:
 matchConditions:
   - name: load-balancer
     expression: object.spec.type == "LoadBalancer"
-  - name: not-a-cloud-controllers-update
+  - name: cloud-controller-only-if-it-edits-the-service
     expression: |-
-      oldObject == null || !{{ include "lbshim.cel.isCCM" $ }}
+      !{{ include "lbshim.cel.isCCM" $ }} || (!{{ include "lbshim.cel.isStatusWrite" . }} && {{ include "lbshim.cel.changed" . }})
   {{- if eq $path "validate" }}
   - name: status-write-only-if-it-changes-annotations
     expression: |-
-      !has(request.subResource) || request.subResource == "" || {{ include "lbshim.cel.annotationsChanged" . }}
+      !{{ include "lbshim.cel.isStatusWrite" . }} || {{ include "lbshim.cel.annotationsChanged" . }}
   {{- end }}
   - name: this-entry
     expression: |-

@@ -23,6 +23,10 @@ rules:
     verbs: [list, watch, create, patch]
   {{- end }}
   {{- if .Values.webhook.enabled }}
+  # To know a cloud controller by its rights when policy.ccmUsers does not name it.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]

@@ -108,7 +108,11 @@ func (r *Release) Replicas() []*Replica {
 	return slices.Clone(r.replicas)
 }
 
-var answeredCalls = regexp.MustCompile(`(?m)^apiserver_admission_webhook_request_total\{code="200",name="open\.(mutate|validate)\.lbshim\.io",operation="CREATE",.*$`)
+// These entries fail open, so a rejection is an answer too.
+var answeredCalls = regexp.MustCompile(`(?m)^apiserver_admission_webhook_request_total\{` +
+	`(code="200",` + openCreate + `|code="\d+",` + openCreate + `rejected="true",).*$`)
+
+const openCreate = `name="open\.(mutate|validate)\.lbshim\.io",operation="CREATE",`
 
 // WaitUntilReached makes dry runs until the API server counts an answer from both webhook configurations.
 // A ready replica does not prove that: the API server loads a registration in its own time.
@@ -125,7 +129,7 @@ func (r *Release) WaitUntilReached(ctx context.Context) error {
 		ObjectMeta: metav1.ObjectMeta{Name: "probe"},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}},
 	}
-	// As a cloud controller, whom no policy denies.
+	// In lbshim's own namespace, where every request goes to the open entries.
 	services := r.server.ClientAs("system:cloud-controller-manager", "system:masters").CoreV1().Services(ReleaseNamespace)
 	return Poll(ctx, func() error {
 		_, probeErr := services.Create(ctx, probe, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
