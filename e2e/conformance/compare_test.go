@@ -54,8 +54,8 @@ func compare(t *testing.T, v *vendor, p pin) {
 	forEach(t, "run", scenarios, r.live)
 	created := slices.DeleteFunc(slices.Clone(scenarios), func(l *life) bool { return l.last.Service == nil })
 	r.restartController(t)
-	forEach(t, "restart", created, func(t *testing.T, l *life) { r.note(t, l, "restart", r.settle(t, l.last.Service)) })
-	forEach(t, "delete", created, func(t *testing.T, l *life) { r.note(t, l, "delete", r.remove(t, l.last.Service)) })
+	forEach(t, "restart", created, func(t *testing.T, l *life) { r.note(t, l, "restart", l.last.Service, r.settle(t, l.last.Service)) })
+	forEach(t, "delete", created, func(t *testing.T, l *life) { r.note(t, l, "delete", l.last.Service, r.remove(t, l.last.Service)) })
 	forEach(t, "keys", keys, r.live)
 	if t.Failed() {
 		return
@@ -104,7 +104,7 @@ func (r *rig) live(t *testing.T, l *life) {
 			continue
 		}
 		must(t, err)
-		r.note(t, l, s.name, r.settle(t, svc))
+		r.note(t, l, s.name, svc, r.settle(t, svc))
 	}
 }
 

@@ -25,13 +25,15 @@ func serviceName(scenario string) string {
 }
 
 // note records a step, without what differs from run to run.
-func (r *rig) note(t *testing.T, l *life, name string, now synced) {
+func (r *rig) note(t *testing.T, l *life, name string, written *corev1.Service, now synced) {
 	if now.failure != "" {
 		t.Logf("%s: %s", name, now.failure)
 	}
 	s := recordings.Step{Case: l.name, Name: name, Failed: now.failure != "", Gone: now.gone}
 	if !now.gone {
 		s.Annotations, s.Spec, s.Status = r.stableAnnotations(l, now.Service), recordings.SpecOf(now.Service), stableStatus(now.Service)
+		s.Overwritten = r.stableAnnotations(l, written)
+		maps.DeleteFunc(s.Overwritten, func(key, value string) bool { return s.Annotations[key] == value })
 	}
 	if b, ok := r.cloud.Balancer(now.Service); ok {
 		s.Cloud = &recordings.Balancer{PassThrough: b.PassThrough, NewAddress: l.ip.IsValid() && l.ip != b.IP}

@@ -25,6 +25,8 @@ type Step struct {
 	// Gone is set when the Service no longer exists.
 	Gone        bool              `json:"gone,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
+	// Overwritten holds the values of the write that the controller then replaced.
+	Overwritten map[string]string `json:"overwritten,omitempty"`
 	Spec        Spec              `json:"spec,omitzero"`
 	// Status is the controller's own: lbshim set no ipMode in the run.
 	Status Status `json:"status,omitzero"`
@@ -144,6 +146,15 @@ func (s Step) Service() *corev1.Service {
 	svc.Annotations, svc.Spec = s.Annotations, s.Spec.serviceSpec()
 	if s.Status.Hostname {
 		svc.Status.LoadBalancer.Ingress = append(svc.Status.LoadBalancer.Ingress, corev1.LoadBalancerIngress{Hostname: "lb.example.com"})
+	}
+	return svc
+}
+
+// Written is the Service before the controller replaced any of its annotations.
+func (s Step) Written() *corev1.Service {
+	svc := s.Service()
+	for key, value := range s.Overwritten {
+		svc = fixture.With(svc, fixture.Annotated(key, value))
 	}
 	return svc
 }
