@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	rfc6902 "gopkg.in/evanphx/json-patch.v4"
@@ -61,4 +62,16 @@ func BenchmarkCore(b *testing.B) {
 			api.PathMutateStatus: func() { ipmode.PlanInFlight(reviews.decide, svc, svc) },
 		}[path]
 	})
+}
+
+// BenchmarkLargeReview is an update of a Service with 200 KiB of someone else's annotation.
+func BenchmarkLargeReview(b *testing.B) {
+	e := unsyncedEdge(b, plainConfig).synced(b)
+	notes := `"annotations":{"example.com/notes":"` + strings.Repeat("x", 200<<10) + `",`
+	service := bytes.Replace(ingressService(b), []byte(`"annotations":{`), []byte(notes), 1)
+	body := reviewOf(b, api.PathMutateStatus, service)
+	b.ReportAllocs()
+	for b.Loop() {
+		e.post(api.PathMutateStatus, body)
+	}
 }

@@ -14,17 +14,19 @@ import (
 	kwhhttp "github.com/slok/kubewebhook/v2/pkg/http"
 )
 
-// guard adds what kubewebhook's handler lacks: clear refusals, panic recovery and counted errors.
+// guard adds what kubewebhook's handler lacks: a bound on memory, clear refusals, panic recovery and counted errors.
 type guard struct {
-	next    http.Handler
-	log     *slog.Logger
-	metrics *hookMetrics
+	next     http.Handler
+	inFlight *inFlight
+	log      *slog.Logger
+	metrics  *hookMetrics
 }
 
 // exchange carries a review's objects past kubewebhook's handler to the hook, and the result back.
 type exchange struct {
 	objects objects
 	result  result
+	header  http.Header
 }
 
 type exchangeKey struct{}
@@ -32,7 +34,7 @@ type exchangeKey struct{}
 func exchangeOf(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
 func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	start, current := time.Now(), &exchange{result: resultRejected}
+	start, current := time.Now(), &exchange{result: resultRejected, header: w.Header()}
 	defer func() {
 		if cause := recover(); cause != nil {
 			current.result = resultError
@@ -41,6 +43,16 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		g.metrics.observe(current.result, time.Since(start))
 	}()
+
+	leave, err := g.inFlight.enter(r.Context(), r.ContentLength)
+	if err != nil {
+		current.result = resultBusy
+		http.Error(w, "lbshim is busy with other reviews; try again", http.StatusServiceUnavailable)
+		return
+	}
+	defer leave()
+	// The time in the queue is not the sender's. A writer without deadlines has none to move.
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(readTimeout))
 
 	body, refused := readReview(w, r, current)
 	if refused != nil {

@@ -33,10 +33,11 @@ type reviewer struct{ Options }
 func NewHandler(options Options) (http.Handler, error) {
 	reviews := &reviewer{options}
 	metrics := newMetrics(options.Metrics)
-	mux := http.NewServeMux()
+	mux, writes := http.NewServeMux(), newInFlight()
+	queues := map[string]*inFlight{api.PathMutate: writes, api.PathValidate: writes, api.PathMutateStatus: newInFlight()}
 	for _, hook := range []*hook{
-		{path: api.PathMutate, kind: model.WebhookKindMutating, review: reviews.mutate},
-		{path: api.PathValidate, kind: model.WebhookKindValidating, review: reviews.validate},
+		{path: api.PathMutate, kind: model.WebhookKindMutating, review: reviews.unlessOutdated(reviews.mutate)},
+		{path: api.PathValidate, kind: model.WebhookKindValidating, review: reviews.unlessOutdated(reviews.validate)},
 		{path: api.PathMutateStatus, kind: model.WebhookKindMutating, review: reviews.mutateStatus},
 	} {
 		hook.log = options.Log.With("webhook", hook.ID())
@@ -44,7 +45,9 @@ func NewHandler(options Options) (http.Handler, error) {
 		if err != nil {
 			return nil, fmt.Errorf("set up %s: %w", hook.path, err)
 		}
-		mux.Handle("POST "+hook.path, &guard{next: handler, log: hook.log, metrics: metrics.of(hook.ID())})
+		mux.Handle("POST "+hook.path, &guard{
+			next: handler, inFlight: queues[hook.path], log: hook.log, metrics: metrics.of(hook.ID()),
+		})
 	}
 	return mux, nil
 }

@@ -137,8 +137,8 @@ func TestAnOversizedReviewIsRefusedWithoutReadingItAll(t *testing.T) {
 func TestAPanicIsACountedError(t *testing.T) {
 	e := &edge{registry: prometheus.NewRegistry()}
 	e.Handler = &guard{
-		next: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("bug") }),
-		log:  slog.New(slog.DiscardHandler), metrics: newMetrics(e.registry).of("validate"),
+		next:     http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("bug") }),
+		inFlight: newInFlight(), log: slog.New(slog.DiscardHandler), metrics: newMetrics(e.registry).of("validate"),
 	}
 	if got := e.post(api.PathValidate, reviewOf(t, api.PathValidate, ingressService(t))); got.Code != http.StatusInternalServerError || e.count(t, resultError) != 1 {
 		t.Errorf("got %d %s", got.Code, got.Body)

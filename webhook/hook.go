@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -35,13 +36,15 @@ type verdict struct {
 	warnings []string
 }
 
+// reviewFunc's error means that lbshim failed; the registration's failurePolicy then decides.
+type reviewFunc func(context.Context, *request) (verdict, error)
+
 // hook is a kubewebhook Webhook with explicit patch operations.
 // The stock one diffs a typed round trip, which removes the fields that our types do not know.
 type hook struct {
-	path string
-	kind model.WebhookKind
-	// review's error means that lbshim failed; the registration's failurePolicy then decides.
-	review func(context.Context, *request) (verdict, error)
+	path   string
+	kind   model.WebhookKind
+	review reviewFunc
 	log    *slog.Logger
 }
 
@@ -52,6 +55,10 @@ func (h *hook) Kind() model.WebhookKind { return h.kind }
 func (h *hook) Review(ctx context.Context, review model.AdmissionReview) (model.AdmissionResponse, error) {
 	answer, err := h.judge(ctx, &review)
 	exchangeOf(ctx).result = resultOf(answer, err)
+	if errors.Is(err, errRetryElsewhere) {
+		exchangeOf(ctx).header.Set("Retry-After", "1")
+		return nil, err
+	}
 	if err != nil {
 		h.log.Error("review failed", "namespace", finding.Plain(review.Namespace), "name", finding.Plain(review.Name), "error", err)
 		return nil, err

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,10 +16,19 @@ const (
 	// resultError is lbshim's failure; resultRejected is a request that was no review.
 	resultError    result = "error"
 	resultRejected result = "rejected"
+	// resultBusy found no room in time; resultDeferred was sent back for another replica.
+	resultBusy     result = "busy"
+	resultDeferred result = "deferred"
 )
+
+var allResults = []result{
+	resultAllowed, resultMutated, resultDenied, resultError, resultRejected, resultBusy, resultDeferred,
+}
 
 func resultOf(answer verdict, err error) result {
 	switch {
+	case errors.Is(err, errRetryElsewhere):
+		return resultDeferred
 	case err != nil:
 		return resultError
 	case answer.denial != "":
@@ -58,7 +68,7 @@ type hookMetrics struct {
 // of starts every series at zero, so that an alert sees the first error as an increase.
 func (m *metrics) of(webhook string) *hookMetrics {
 	hook := &hookMetrics{reviews: map[result]prometheus.Counter{}, duration: m.duration.WithLabelValues(webhook)}
-	for _, r := range []result{resultAllowed, resultMutated, resultDenied, resultError, resultRejected} {
+	for _, r := range allResults {
 		hook.reviews[r] = m.reviews.WithLabelValues(webhook, string(r))
 	}
 	return hook

@@ -3,11 +3,14 @@ package webhook
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
+
+	"k8s.io/client-go/util/cert"
 )
 
 const (
@@ -27,17 +30,24 @@ type Server struct {
 	// ShutdownDelay is how long to go on serving once asked to stop, while endpoints catch up.
 	ShutdownDelay time.Duration
 	Log           *slog.Logger
+	// ClientCAFile, when set, holds the PEM CAs that must have signed each caller's certificate.
+	// It too is read at each handshake.
+	ClientCAFile string
 }
 
 // Serve blocks until the context has ended and the requests in flight are answered.
 func (s Server) Serve(ctx context.Context, listener net.Listener) error {
+	tlsConfig, err := s.tlsConfig()
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	// HTTP/1.1 alone, as the API server uses for a Service: it lets an answer close its connection.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	server := &http.Server{
 		Handler:      closeConnectionsAfter(ctx, s.Handler),
 		Protocols:    &protocols,
-		TLSConfig:    &tls.Config{GetCertificate: s.GetCertificate, MinVersion: tls.VersionTLS12},
+		TLSConfig:    tlsConfig,
 		ReadTimeout:  readTimeout,
 		WriteTimeout: writeTimeout,
 		IdleTimeout:  idleTimeout,
@@ -60,13 +70,21 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// closeConnectionsAfter moves the API server's kept-alive connections to other replicas, one answer at a time.
-// Closing idle ones instead would race with their next request, and a POST is not retried.
-func closeConnectionsAfter(ctx context.Context, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if ctx.Err() != nil {
-			w.Header().Set("Connection", "close")
+// tlsConfig reads the client CA once now, so that a bad file stops the start and not every handshake.
+func (s Server) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{GetCertificate: s.GetCertificate, MinVersion: tls.VersionTLS12}
+	if s.ClientCAFile == "" {
+		return config, nil
+	}
+	verifying := config.Clone()
+	verifying.ClientAuth = tls.RequireAndVerifyClientCert
+	config.GetConfigForClient = func(*tls.ClientHelloInfo) (_ *tls.Config, err error) {
+		current := verifying.Clone()
+		if current.ClientCAs, err = cert.NewPool(s.ClientCAFile); err != nil {
+			return nil, fmt.Errorf("read the client CA: %w", err)
 		}
-		next.ServeHTTP(w, r)
-	})
+		return current, nil
+	}
+	_, err := config.GetConfigForClient(nil)
+	return config, err
 }

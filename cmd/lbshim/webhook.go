@@ -16,6 +16,7 @@ type webhookFlags struct {
 	serveFlags
 	certs         certFlags
 	listen        string
+	clientCAFile  string
 	shutdownDelay time.Duration
 }
 
@@ -37,7 +38,10 @@ func newWebhookCommand() *cobra.Command {
 	flags.register(cmd.Flags(), ":8080")
 	flags.certs.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.listen, "listen", ":9443", "address for the webhooks, always TLS")
-	cmd.Flags().DurationVar(&flags.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, while endpoints catch up")
+	cmd.Flags().StringVar(&flags.clientCAFile, "client-ca-file", "",
+		"answer only callers whose certificate a CA in this PEM file has signed (default: any caller)")
+	cmd.Flags().DurationVar(&flags.shutdownDelay, "shutdown-delay", 0,
+		"how long to go on serving after SIGTERM, while endpoints catch up")
 	return cmd
 }
 
@@ -55,6 +59,10 @@ func (f *webhookFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	server := webhook.Server{Handler: handler, GetCertificate: certificates.GetCertificate, ShutdownDelay: f.shutdownDelay, Log: p.log}
-	return p.run(ctx, certificates.Ready, func(ctx context.Context) error { return server.Serve(ctx, listener) }, certificates.Run, pools.Run)
+	server := webhook.Server{
+		Handler: handler, GetCertificate: certificates.GetCertificate, ClientCAFile: f.clientCAFile,
+		ShutdownDelay: f.shutdownDelay, Log: p.log,
+	}
+	serve := func(ctx context.Context) error { return server.Serve(ctx, listener) }
+	return p.run(ctx, certificates.Ready, serve, certificates.Run, pools.Run)
 }
