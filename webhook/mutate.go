@@ -9,6 +9,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/jsonpatch"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 var errNotSynced = errors.New("the caches are not synced yet, so the provider and the policy are unknown; try again")
@@ -47,17 +48,18 @@ func patchFor(before, after *corev1.Service) jsonpatch.Patch {
 	if whole {
 		patch = append(patch, jsonpatch.Add(annotations, after.Annotations))
 	}
-	for _, change := range admission.Changes(before, after) {
-		path := annotations + "/" + jsonpatch.Escape(change.Key)
-		if change.Field {
-			path = "/" + strings.ReplaceAll(change.Key, ".", "/")
+	edit := admission.Changes(before, after)
+	for _, key := range edit.Keys() {
+		path := annotations + "/" + jsonpatch.Escape(key)
+		if provider.IsField(key) {
+			path = "/" + strings.ReplaceAll(key, ".", "/")
 		} else if whole {
 			continue
 		}
-		if change.Removed {
-			patch = append(patch, jsonpatch.Remove(path))
+		if value, set := edit.Set[key]; set {
+			patch = append(patch, jsonpatch.Add(path, value))
 		} else {
-			patch = append(patch, jsonpatch.Add(path, change.Value))
+			patch = append(patch, jsonpatch.Remove(path))
 		}
 	}
 	return patch

@@ -20,11 +20,11 @@ func printCheck(w io.Writer, p painter, report *check.Report) {
 			outcome = "no ipMode: the status will hold only a hostname"
 		}
 		fmt.Fprintf(w, "%s (%s): %s\n", p.paint(bold, checkedName(svc)), cmp.Or(svc.Provider, "no provider"), outcome)
-		for _, change := range svc.Changes {
-			if change.Removed {
-				fmt.Fprintf(w, "  removes %s\n", finding.Plain(change.Key))
-			} else if change.Key != api.AnnotationApplied {
-				fmt.Fprintf(w, "  sets %s: %s\n", finding.Plain(change.Key), finding.Quote(change.Value))
+		for _, key := range svc.Changes.Keys() {
+			if value, set := svc.Changes.Set[key]; !set {
+				fmt.Fprintf(w, "  removes %s\n", finding.Plain(key))
+			} else if key != api.AnnotationApplied {
+				fmt.Fprintf(w, "  sets %s: %s\n", finding.Plain(key), finding.Quote(value))
 			}
 		}
 		for _, f := range svc.Findings {

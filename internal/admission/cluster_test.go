@@ -67,9 +67,9 @@ func edited(svc *corev1.Service, edit settings) *corev1.Service {
 	svc = svc.DeepCopy()
 	for key, value := range edit {
 		if value == gone {
-			unset(key).apply(svc)
+			unset(key).Apply(svc)
 		} else {
-			set(key, value).apply(svc)
+			set(key, value).Apply(svc)
 		}
 	}
 	return svc
@@ -183,9 +183,9 @@ func (c *cluster) take(t *testing.T, step step) Verdict {
 
 func vendorSettings(svc *corev1.Service) settings {
 	found := settings{}
-	for _, change := range Changes(newService(nil), svc) {
-		if !intent.IsOurs(change.Key) && change.Key != corev1.LastAppliedConfigAnnotation {
-			found[change.Key] = change.Value
+	for key, value := range Changes(newService(nil), svc).Set {
+		if !intent.IsOurs(key) && key != corev1.LastAppliedConfigAnnotation {
+			found[key] = value
 		}
 	}
 	return found

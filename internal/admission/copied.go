@@ -35,7 +35,7 @@ func (t *translation) keepStoredAddress() {
 		return
 	}
 	for _, key := range copiedFields(t.provider, t.svc) {
-		switch stored, present := get(t.old, key); {
+		switch stored, present := provider.Setting(t.old, key); {
 		case !t.changed(key):
 		case present:
 			t.apply(set(key, stored))
@@ -47,12 +47,9 @@ func (t *translation) keepStoredAddress() {
 
 // withoutCopiedAddress is false when there is nothing to take off.
 func withoutCopiedAddress(req Request) (Request, bool) {
-	var changes []Change
-	for _, key := range copiedFields(req.Selection.Provider, req.Service) {
-		changes = append(changes, unset(key))
-	}
-	req.Service = with(req.Service, changes)
-	return req, len(changes) > 0
+	fields := copiedFields(req.Selection.Provider, req.Service)
+	req.Service = with(req.Service, unset(fields...))
+	return req, len(fields) > 0
 }
 
 // preferring asks for the addresses that the incoming Service came with, where the pool has them.

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // declared reports whether the user's applied manifest states a setting. That is the only sign that a user
@@ -13,7 +14,7 @@ import (
 // A manifest that has lbshim.io/applied too is an export of the live object, and says nothing.
 func declared(svc *corev1.Service, key string) bool {
 	if manifest, ok := svc.Annotations[corev1.LastAppliedConfigAnnotation]; ok {
-		value, _ := get(svc, key)
+		value, _ := provider.Setting(svc, key)
 		stated := gjson.Get(manifest, pathOf(key, ""))
 		if stated.Exists() && stated.Str == value && !gjson.Get(manifest, pathOf(api.AnnotationApplied, "")).Exists() {
 			return true
@@ -35,7 +36,7 @@ func declared(svc *corev1.Service, key string) bool {
 
 // pathOf locates a setting in a manifest, or with the mark f: in a set of managed fields.
 func pathOf(key, mark string) string {
-	if isField(key) {
+	if provider.IsField(key) {
 		return mark + "spec." + mark + key[len("spec."):]
 	}
 	return mark + "metadata." + mark + "annotations." + mark + gjson.Escape(key)

@@ -93,7 +93,7 @@ func (t *translation) userSpellings(svc *corev1.Service, of provider.Intent) []s
 		return nil
 	}
 	return slices.DeleteFunc(policy.Spellings(t.cfg, t.provider, svc, of), func(key string) bool {
-		value, _ := get(svc, key)
+		value, _ := provider.Setting(svc, key)
 		// An old value that this request changes was lbshim's, though the record has let go of it by now.
 		return t.record.Wrote(key, value) || svc == t.old && t.changed(key) && storedRecord(t.old).Wrote(key, value)
 	})

@@ -62,17 +62,10 @@ func (m Mutation) Assign(addresses ...netip.Addr) (Mutation, error) {
 		return m, err
 	}
 	entry := m.record[provider.IntentIPPool]
-	entry.Wrote = map[string]string{}
-	m.Service = fork(m.Service)
-	for _, change := range changesOf(edit, m.Service) {
-		change.apply(m.Service)
-		if !change.Removed {
-			entry.Wrote[change.Key] = change.Value
-		}
-	}
+	entry.Wrote = edit.ChangesTo(m.Service).Set
 	m.record = maps.Clone(m.record)
 	m.record[provider.IntentIPPool] = entry
-	set(api.AnnotationApplied, m.record.String()).apply(m.Service)
+	m.Service = with(with(m.Service, edit), set(api.AnnotationApplied, m.record.String()))
 	m.Warnings = slices.Concat(m.Warnings, m.replaced(addresses))
 	m.Pool, m.Preferred, m.copied = nil, nil, nil
 	return m, nil
@@ -95,18 +88,18 @@ func reproduce(cfg *config.Config, scope policy.Scope, req Request) (unassigned,
 	bare.Service = without(incoming, claimed)
 	unassigned = translate(cfg, scope, bare).mutation(bare).preferring(req)
 	assigned, err = unassigned.Assign(unassigned.Preferred...)
-	return unassigned, assigned, err == nil && len(Changes(incoming, assigned.Service)) == 0
+	return unassigned, assigned, err == nil && len(Changes(incoming, assigned.Service).Keys()) == 0
 }
 
 // without returns a copy that lacks the settings that still have their recorded value.
 func without(svc *corev1.Service, record intent.Record) *corev1.Service {
-	svc = fork(svc)
+	var keys []string
 	for _, entry := range record {
 		for key, value := range entry.Wrote {
 			if has(svc, key, value) {
-				unset(key).apply(svc)
+				keys = append(keys, key)
 			}
 		}
 	}
-	return svc
+	return with(svc, unset(keys...))
 }

@@ -48,15 +48,17 @@ func TestProperties(t *testing.T) {
 	}
 }
 
+type setting struct{ Key, Value string }
+
 // writableKeys are the vendor settings that lbshim writes, with their values: those on which a user can collide with it.
-func writableKeys(t *testing.T, name provider.Name) []Change {
+func writableKeys(t *testing.T, name provider.Name) []setting {
 	c := &cluster{cfg: parseConfig(t, "provider: "+string(name)+"\n"+addressPools)}
-	found := []Change{set("example.com/note", "x"), set("example.com/alias", "off"), set(fieldTrafficPolicy, "Local")}
+	found := []setting{{"example.com/note", "x"}, {"example.com/alias", "off"}, {fieldTrafficPolicy, "Local"}}
 	for _, of := range intent.All {
 		for _, value := range intentValues[of] {
 			written := vendorSettings(c.mutate(t, newService(settings{intent.Key(of): value})).Service)
 			for _, key := range slices.Sorted(maps.Keys(written)) {
-				found = append(found, set(key, written[key]))
+				found = append(found, setting{key, written[key]})
 			}
 		}
 	}
@@ -66,7 +68,7 @@ func writableKeys(t *testing.T, name provider.Name) []Change {
 type history struct {
 	cluster
 	random     *rand.Rand
-	vendorKeys []Change
+	vendorKeys []setting
 	// manifest is what the user has written and had admitted.
 	manifest settings
 	// handWritten is set once the user has written a vendor key, which may be an invalid one.
@@ -126,7 +128,7 @@ func (h *history) write(t *testing.T) string {
 	if !reflect.DeepEqual(sent, pristine) || !reflect.DeepEqual(h.stored, pristineOld) {
 		return "the request was modified"
 	}
-	if again := Changes(got, h.mutate(t, got).Service); len(again) > 0 {
+	if again := Changes(got, h.mutate(t, got).Service).Keys(); len(again) > 0 {
 		return fmt.Sprintf("a second pass changes %v", again)
 	}
 	if fault := h.touchesOnlyItsOwn(sent, got); fault != "" {
@@ -153,10 +155,10 @@ func (h *history) write(t *testing.T) string {
 
 func (h *history) touchesOnlyItsOwn(sent, got *corev1.Service) string {
 	changes := Changes(sent, got)
-	for _, change := range changes {
-		value, present := get(sent, change.Key)
-		if present && change.Key != api.AnnotationApplied && (h.stored == nil || !storedRecord(h.stored).Wrote(change.Key, value)) {
-			return "it changed the user's " + change.Key
+	for _, key := range changes.Keys() {
+		value, present := provider.Setting(sent, key)
+		if present && key != api.AnnotationApplied && (h.stored == nil || !storedRecord(h.stored).Wrote(key, value)) {
+			return "it changed the user's " + key
 		}
 	}
 	rest := with(sent, changes).DeepCopy()
@@ -210,7 +212,7 @@ func (h *history) readsAs(svc *corev1.Service, reading provider.Reading, of prov
 func (h *history) staysPut(t *testing.T) string {
 	sent := edited(h.stored, settings{"example.com/unrelated": "x"})
 	got := h.mutate(t, sent).Service
-	if changes := Changes(sent, got); len(changes) > 0 {
+	if changes := Changes(sent, got).Keys(); len(changes) > 0 {
 		return fmt.Sprintf("an unrelated edit changes %v", changes)
 	}
 	if verdict := Validate(h.cfg, h.request(got)); verdict.Denied() {

@@ -68,7 +68,7 @@ func (t *translation) contradiction(of provider.Intent, want intent.Value, keys 
 	settings := make([]string, len(keys))
 	for i, key := range keys {
 		settings[i] = finding.Plain(key)
-		if value, ok := get(t.svc, key); ok {
+		if value, ok := provider.Setting(t.svc, key); ok {
 			settings[i] += ": " + finding.Quote(value)
 		}
 		for _, owner := range intent.All {

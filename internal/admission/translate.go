@@ -97,20 +97,16 @@ func (t *translation) mutation(req Request) Mutation {
 	if text == "" {
 		text = t.record.String()
 	}
-	if current, present := t.svc.Annotations[api.AnnotationApplied]; current != text || present && text == "" {
-		t.apply(Change{Key: api.AnnotationApplied, Value: text, Removed: text == ""})
+	edit := set(api.AnnotationApplied, text)
+	if text == "" {
+		edit = unset(api.AnnotationApplied)
 	}
+	t.apply(edit.ChangesTo(t.svc))
 	t.svc.Status = req.Service.Status
 	return Mutation{Service: t.svc, Warnings: t.warnings, Pool: t.pool, provider: t.provider, record: t.record, refusals: t.refusals}
 }
 
-// apply is for changes outside a step. Most updates need none, and so copy nothing.
-func (t *translation) apply(change Change) {
-	if t.svc == t.incoming {
-		t.svc = fork(t.svc)
-	}
-	change.apply(t.svc)
-}
+func (t *translation) apply(edit provider.Edit) { t.svc = with(t.svc, edit) }
 
 // carry puts back what lbshim wrote and the request lacks. A setting that anyone has changed is no longer lbshim's.
 // Since the old object must really have each one, a forged record adds nothing.
@@ -125,15 +121,16 @@ func (t *translation) carry() {
 	}
 	// A replace drops the record too, and needs no warning. A user who removes one key should learn why it is back.
 	deliberate := !t.changed(api.AnnotationApplied)
+	missing := map[string]string{}
 	for of, entry := range stored {
 		for key, value := range entry.Wrote {
-			current, present := get(t.svc, key)
+			current, present := provider.Setting(t.svc, key)
 			switch {
 			case intent.IsOurs(key) || !has(t.old, key, value) || present && current != value:
 				delete(entry.Wrote, key)
 				t.keptText = ""
 			case !present:
-				t.apply(set(key, value))
+				missing[key] = value
 				// Many charts state an empty loadBalancerIP, which arrives as a removal at every upgrade.
 				if deliberate && key != fieldAddress && !t.changed(intent.Key(of)) {
 					t.warn(codeRestored, key, "lbshim wrote this for %s and has put it back; to change it, set %s", of, intent.Key(of))
@@ -142,6 +139,7 @@ func (t *translation) carry() {
 		}
 		t.record[of] = entry
 	}
+	t.apply(provider.Edit{Set: missing})
 	finding.Sort(t.warnings)
 }
 

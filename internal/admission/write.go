@@ -61,17 +61,12 @@ func (t *translation) write(of provider.Intent, want intent.Value) *finding.Find
 	} else if err != nil {
 		return unsupported(of, want, err)
 	}
-	var clashes []string
-	changes := slices.DeleteFunc(changesOf(edit, t.svc), func(change Change) bool {
-		clash := !t.mayChange(of, change.Key)
-		if clash {
-			clashes = append(clashes, change.Key)
-		}
-		return clash
-	})
+	edit = edit.ChangesTo(t.svc)
+	clashes := edit.Only(func(key string) bool { return !t.mayChange(of, key) }).Keys()
+	changes := edit.Only(func(key string) bool { return t.mayChange(of, key) })
 	// The user may have said the same in other words, such as "1" for "true".
 	if len(clashes) > 0 && t.holds(t.svc, of, want) {
-		changes = nil
+		changes = provider.Edit{}
 	}
 	written := with(t.svc, changes)
 	if !t.holds(written, of, want) {
@@ -85,7 +80,7 @@ func (t *translation) write(of provider.Intent, want intent.Value) *finding.Find
 	if t.changesLiveKind(written) {
 		return otherKind(of, want)
 	}
-	t.commit(of, want, written, changes)
+	t.commit(of, want, changes)
 	return nil
 }
 
@@ -106,7 +101,7 @@ func (t *translation) edit(of provider.Intent, want intent.Value) (provider.Edit
 
 // mayChange is true for a setting that is unset, that lbshim wrote for this intent, or that a removed one left behind.
 func (t *translation) mayChange(of provider.Intent, key string) bool {
-	if _, present := get(t.svc, key); !present {
+	if _, present := provider.Setting(t.svc, key); !present {
 		return true
 	}
 	for owner, entry := range t.record {
@@ -126,21 +121,16 @@ func (t *translation) changesLiveKind(written *corev1.Service) bool {
 	return live != provider.PathUnknown && wanted != provider.PathUnknown && wanted != live && wanted != t.provider.Read(t.svc).Path
 }
 
-// commit makes written the Service, and the changes the intent's own.
-func (t *translation) commit(of provider.Intent, value intent.Value, written *corev1.Service, changes []Change) {
-	for _, change := range changes {
-		t.disown(change.Key)
+// commit applies the changes, and records them as the intent's own.
+func (t *translation) commit(of provider.Intent, value intent.Value, changes provider.Edit) {
+	for _, key := range changes.Keys() {
+		t.disown(key)
 	}
-	entry := t.record[of]
-	wrote := make(map[string]string, len(entry.Wrote)+len(changes))
-	maps.Copy(wrote, entry.Wrote)
-	for _, change := range changes {
-		if !change.Removed {
-			wrote[change.Key] = change.Value
-		}
-	}
-	t.keptText = ""
-	t.svc, t.record[of] = written, intent.Entry{Default: entry.Default, Value: value, Wrote: wrote}
+	wrote := map[string]string{}
+	maps.Copy(wrote, t.record[of].Wrote)
+	maps.Copy(wrote, changes.Set)
+	t.keptText, t.record[of] = "", intent.Entry{Default: t.record[of].Default, Value: value, Wrote: wrote}
+	t.apply(changes)
 }
 
 func (t *translation) disown(key string) {
@@ -162,7 +152,7 @@ func (t *translation) takeBack(of provider.Intent, next intent.Value) {
 	addressFields := t.provider.Read(t.svc).AddressFields
 	previous, known := t.cfg.Pool(string(t.record[of].Value))
 	fromAlias := known && !previous.Allocates()
-	var changes []Change
+	var removed []string
 	annotations := map[string]string{}
 	for key, value := range t.record[of].Wrote {
 		isAddress := of == provider.IntentIPPool && !fromAlias && slices.Contains(addressFields, key)
@@ -170,14 +160,15 @@ func (t *translation) takeBack(of provider.Intent, next intent.Value) {
 		case declared(t.svc, key):
 			t.disown(key)
 		case isAddress && t.keepsAddress(next):
-		case isAddress || isField(key):
-			changes = append(changes, unset(key))
+		case isAddress || provider.IsField(key):
+			removed = append(removed, key)
 		default:
 			annotations[key] = value
 		}
 	}
-	changes = append(changes, changesOf(t.provider.Undo(t.svc, annotations), t.svc)...)
-	t.commit(of, "", with(t.svc, changes), changes)
+	edit := t.provider.Undo(t.svc, annotations)
+	edit.Remove = append(edit.Remove, removed...)
+	t.commit(of, "", edit.ChangesTo(t.svc))
 }
 
 // keepsAddress is true unless the Service moves to another pool or names another address.
@@ -202,7 +193,7 @@ func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
 		return refusal(codeContradiction, intent.Key(of), "%s asks for an address that is not in pool %s; remove one of the two, or name an address of the pool",
 			strings.Join(fields, ", "), finding.Quote(pool.Name))
 	}
-	t.commit(of, want, t.svc, nil)
+	t.commit(of, want, provider.Edit{})
 	return nil
 }
 

@@ -318,17 +318,18 @@ func runWriteCases(t *testing.T, name Name, cases []writeCase) {
 
 func describeEdit(p *Provider, edit Edit) string {
 	var words []string
-	for _, name := range slices.Sorted(maps.Keys(edit.Set)) {
-		words = append(words, name+"="+edit.Set[name])
+	keys := edit.Only(func(key string) bool { return !IsField(key) })
+	for _, name := range slices.Sorted(maps.Keys(keys.Set)) {
+		words = append(words, name+"="+keys.Set[name])
 	}
-	for _, name := range edit.Remove {
+	for _, name := range keys.Remove {
 		words = append(words, "-"+name)
 	}
-	if edit.TrafficPolicy != "" {
-		words = append(words, "policy="+string(edit.TrafficPolicy))
+	if slices.Contains(edit.Keys(), FieldTrafficPolicy) {
+		words = append(words, "policy="+cmp.Or(edit.Set[FieldTrafficPolicy], "Cluster"))
 	}
-	if edit.LoadBalancerIP != "" {
-		words = append(words, "ip="+edit.LoadBalancerIP)
+	if ip := edit.Set[FieldLoadBalancerIP]; ip != "" {
+		words = append(words, "ip="+ip)
 	}
 	return strings.ReplaceAll(strings.Join(words, " "), p.vendor.prefixes[0], "")
 }

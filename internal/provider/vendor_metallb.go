@@ -235,13 +235,13 @@ func writeMetalLBAddress(s service, addresses []netip.Addr) (Edit, error) {
 	}
 	switch list := strings.Join(ips, ","); {
 	case list == s.specIP():
-		return Edit{LoadBalancerIP: list}, nil
+		return setKey(FieldLoadBalancerIP, list), nil
 	case s.specIP() != "":
 		return Edit{}, fmt.Errorf("%s already requests %s, and MetalLB takes one request; remove that field", FieldLoadBalancerIP, finding.Quote(s.specIP()))
 	case s.atLeast("v0.12.0"):
 		return mlbAddresses.write(s, list), nil
 	case len(ips) == 1:
-		return Edit{LoadBalancerIP: list}, nil
+		return setKey(FieldLoadBalancerIP, list), nil
 	}
 	return Edit{}, fmt.Errorf("before v0.12.0 MetalLB takes one fixed address, not %d; make the Service single-stack", len(ips))
 }

@@ -440,7 +440,7 @@ func writeOCIAddress(s service, addresses []netip.Addr) (Edit, error) {
 	case !ociIsInternal(s) && len(addresses) > 1:
 		return Edit{}, errors.New("a public load balancer on Oracle Cloud takes one reserved address; make the Service single-stack")
 	case !ociIsInternal(s):
-		return Edit{LoadBalancerIP: addresses[0].String()}, nil
+		return setKey(FieldLoadBalancerIP, addresses[0].String()), nil
 	case !ociIsNLB(s) || s.provider.tooNew[ociNLBIPv4]:
 		return Edit{}, errors.New("an internal load balancer on Oracle Cloud takes a fixed address only with the type nlb, from controller v1.30.2; use a pool that stands for annotations")
 	}

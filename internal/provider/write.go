@@ -27,53 +27,6 @@ var intentTopics = map[Intent]topic{
 	IntentL4:            topicL4,
 }
 
-// Edit is a change to a Service. An empty field changes nothing.
-type Edit struct {
-	Set            map[string]string
-	Remove         []string
-	TrafficPolicy  corev1.ServiceExternalTrafficPolicy
-	LoadBalancerIP string
-}
-
-// Apply changes the Service in place.
-func (e Edit) Apply(svc *corev1.Service) {
-	for _, name := range e.Remove {
-		delete(svc.Annotations, name)
-	}
-	if svc.Annotations == nil && len(e.Set) > 0 {
-		svc.Annotations = make(map[string]string, len(e.Set))
-	}
-	maps.Copy(svc.Annotations, e.Set)
-	if e.TrafficPolicy != "" {
-		svc.Spec.ExternalTrafficPolicy = e.TrafficPolicy
-	}
-	if e.LoadBalancerIP != "" {
-		svc.Spec.LoadBalancerIP = e.LoadBalancerIP
-	}
-}
-
-// setKey is the edit that sets one key.
-func setKey(name, value string) Edit { return Edit{Set: map[string]string{name: value}} }
-
-// with returns the edit with one more key set.
-func (e Edit) with(name, value string) Edit {
-	set := map[string]string{}
-	maps.Copy(set, e.Set)
-	set[name] = value
-	e.Set = set
-	return e
-}
-
-// without returns the edit that also removes those of the keys that the Service has.
-func (e Edit) without(s service, names ...string) Edit {
-	for _, name := range names {
-		if _, ok := s.Annotations[name]; ok {
-			e.Remove = append(slices.Clip(e.Remove), name)
-		}
-	}
-	return e
-}
-
 // sparing leaves the Service's keys as they are when the intent already holds: "True" does not contradict "true".
 func (e Edit) sparing(svc *corev1.Service, holds bool) Edit {
 	if holds {
@@ -89,9 +42,9 @@ func (e Edit) sparing(svc *corev1.Service, holds bool) Edit {
 // trafficPolicyFor is the edit that keeps or drops the client's address on a pass-through load balancer.
 func trafficPolicyFor(preserve bool) Edit {
 	if preserve {
-		return Edit{TrafficPolicy: corev1.ServiceExternalTrafficPolicyLocal}
+		return setKey(FieldTrafficPolicy, string(corev1.ServiceExternalTrafficPolicyLocal))
 	}
-	return Edit{TrafficPolicy: corev1.ServiceExternalTrafficPolicyCluster}
+	return Edit{Remove: []string{FieldTrafficPolicy}}
 }
 
 // WriteProxyProtocol sets the PROXY protocol on every port that can have it.
@@ -158,7 +111,7 @@ func (p *Provider) WriteAddress(svc *corev1.Service, addresses ...netip.Addr) (E
 	case len(addresses) > 1:
 		return Edit{}, fmt.Errorf("%s takes one fixed address, in %s; make the Service single-stack", p.vendor.title, FieldLoadBalancerIP)
 	}
-	return Edit{LoadBalancerIP: addresses[0].String()}, nil
+	return setKey(FieldLoadBalancerIP, addresses[0].String()), nil
 }
 
 // unless refuses an intent that the vendor has no setting for, unless it holds already.

@@ -55,10 +55,10 @@ type Service struct {
 	Annotations map[string]string `json:"annotations"`
 	Findings    []Finding         `json:"findings"`
 	// Denied is set when admission would refuse the Service.
-	Denied  bool               `json:"denied"`
-	File    string             `json:"file"`
-	Line    int                `json:"line"`
-	Changes []admission.Change `json:"-"`
+	Denied  bool          `json:"denied"`
+	File    string        `json:"file"`
+	Line    int           `json:"line"`
+	Changes provider.Edit `json:"-"`
 
 	source *manifest.Service
 }

@@ -5,15 +5,15 @@ import (
 	"io"
 	"strings"
 
-	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/cli/manifest"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // WriteManifests prints every document of the files that the report is on, with the Services as mutated.
 func (r *Report) WriteManifests(w io.Writer, files []*manifest.File) error {
 	patches := map[*manifest.Service][]byte{}
 	for _, svc := range r.Services {
-		if len(svc.Changes) == 0 {
+		if len(svc.Changes.Keys()) == 0 {
 			continue
 		}
 		patch, err := mergePatch(svc.Changes)
@@ -32,7 +32,7 @@ func (r *Report) WriteManifests(w io.Writer, files []*manifest.File) error {
 	return nil
 }
 
-func mergePatch(changes []admission.Change) ([]byte, error) {
+func mergePatch(edit provider.Edit) ([]byte, error) {
 	var patch struct {
 		Metadata struct {
 			Annotations map[string]*string `json:"annotations,omitempty"`
@@ -40,15 +40,15 @@ func mergePatch(changes []admission.Change) ([]byte, error) {
 		Spec map[string]*string `json:"spec"`
 	}
 	patch.Metadata.Annotations, patch.Spec = map[string]*string{}, map[string]*string{}
-	for _, change := range changes {
-		value := &change.Value
-		if change.Removed {
-			value = nil
+	for _, key := range edit.Keys() {
+		var value *string
+		if text, set := edit.Set[key]; set {
+			value = &text
 		}
-		if change.Field {
-			patch.Spec[strings.TrimPrefix(change.Key, "spec.")] = value
+		if provider.IsField(key) {
+			patch.Spec[strings.TrimPrefix(key, "spec.")] = value
 		} else {
-			patch.Metadata.Annotations[change.Key] = value
+			patch.Metadata.Annotations[key] = value
 		}
 	}
 	return json.Marshal(patch)
