@@ -7,7 +7,6 @@ import (
 
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
-	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -33,7 +32,7 @@ func (t *translation) unasked(of provider.Intent) {
 	now, before := t.userSpellings(t.svc, of), t.userSpellings(t.old, of)
 	removed := t.changed(intent.Key(of))
 	overridden := slices.ContainsFunc(now, func(key string) bool { return !slices.Contains(before, key) })
-	if overridden && of == provider.IntentIPPool && t.holds(t.svc, of, entry.Value) {
+	if overridden && of == provider.IntentIPPool && t.meets(t.svc, of, entry.Value) {
 		// Leaving a pool can cost the address, so a key that only refines it, such as a pinned IP, does not.
 		overridden = false
 	}
@@ -58,7 +57,7 @@ func (t *translation) applyDefault(of provider.Intent, want intent.Value) bool {
 	var obstacle string
 	if t.provider == nil {
 		obstacle = t.noProvider(intent.Key(of)).Message
-	} else if problem := t.rewrite(of, want, !t.holds(t.svc, of, want)); problem != nil {
+	} else if problem := t.rewrite(of, want, !t.meets(t.svc, of, want)); problem != nil {
 		obstacle = problem.Message
 	} else if of == t.yielding || t.upsets(before.svc) {
 		obstacle = "it conflicts with another lbshim.io annotation of this Service"
@@ -77,13 +76,13 @@ func (t *translation) applyDefault(of provider.Intent, want intent.Value) bool {
 
 // upsets reports whether an intent that the user asked for held before the last step and no longer does.
 func (t *translation) upsets(before *corev1.Service) bool {
-	return slices.ContainsFunc(intent.All[:], func(of provider.Intent) bool {
+	return slices.ContainsFunc(intent.All, func(of provider.Intent) bool {
 		text, asked := before.Annotations[intent.Key(of)]
 		if !asked {
 			return false
 		}
 		want, problem := intent.Parse(of, text)
-		return problem == nil && !t.holds(t.svc, of, want) && t.holds(before, of, want)
+		return problem == nil && !t.meets(t.svc, of, want) && t.meets(before, of, want)
 	})
 }
 
@@ -92,7 +91,7 @@ func (t *translation) userSpellings(svc *corev1.Service, of provider.Intent) []s
 	if t.provider == nil {
 		return nil
 	}
-	return slices.DeleteFunc(policy.Spellings(t.cfg, t.provider, svc, of), func(key string) bool {
+	return slices.DeleteFunc(t.served(svc).KeysFor(of), func(key string) bool {
 		value, _ := provider.Setting(svc, key)
 		// An old value that this request changes was lbshim's, though the record has let go of it by now.
 		return t.record.Wrote(key, value) || svc == t.old && t.changed(key) && storedRecord(t.old).Wrote(key, value)

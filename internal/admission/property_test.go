@@ -96,7 +96,7 @@ func (h *history) edit() settings {
 	for range h.random.IntN(3) {
 		switch roll := h.random.IntN(10); {
 		case roll < 5:
-			of := pick(h.random, intent.All[:])
+			of := pick(h.random, intent.All)
 			edit[intent.Key(of)] = pick(h.random, intentValues[of])
 		case roll < 7:
 			key := pick(h.random, h.vendorKeys)

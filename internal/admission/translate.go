@@ -160,9 +160,9 @@ func (t *translation) asked(of provider.Intent, text string) {
 		return
 	}
 	// A request that keeps the annotation can still break what it asks for, through the vendor's keys.
-	broken := !t.holds(t.svc, of, want)
+	broken := !t.meets(t.svc, of, want)
 	switch {
-	case t.changed(key) || broken && t.holds(t.old, of, want):
+	case t.changed(key) || broken && t.meets(t.old, of, want):
 		if problem := t.rewrite(of, want, broken); problem != nil {
 			t.refusals = append(t.refusals, *problem)
 		}

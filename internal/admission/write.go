@@ -11,43 +11,15 @@ import (
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
-	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
-// holds reports whether the provider reads a Service as having an intent.
-func (t *translation) holds(svc *corev1.Service, of provider.Intent, want intent.Value) bool {
-	reading := t.provider.Read(svc)
-	switch of {
-	case provider.IntentProxyProtocol:
-		return hasProxy(svc, reading, provider.ProxyVersion(want))
-	case provider.IntentL4:
-		return intent.Bool(reading.L4()) == want
-	case provider.IntentClientIP:
-		return intent.Bool(reading.PreservesClientIP) == want
-	}
-	switch pool, ok := t.cfg.Pool(string(want)); {
-	case !ok:
-		return reading.Pool == string(want)
-	case !pool.Allocates():
-		return policy.Includes(svc.Annotations, pool.Annotations)
-	default:
-		outside := func(address netip.Addr) bool { return !pool.Range().Contains(address) }
-		return len(reading.AddressFields) == 1 && len(reading.Addresses) > 0 && !slices.ContainsFunc(reading.Addresses, outside)
-	}
+func (t *translation) served(svc *corev1.Service) intent.Service {
+	return intent.Service{Service: svc, Provider: t.provider, Config: t.cfg}
 }
 
-func hasProxy(svc *corev1.Service, reading provider.Reading, want provider.ProxyVersion) bool {
-	if want == provider.ProxyNone {
-		return !reading.AnyProxy()
-	}
-	return reading.AnyProxy() && !slices.ContainsFunc(reading.Ports, func(port provider.Port) bool {
-		if port.Proxy == provider.ProxyNone {
-			protocol := svc.Spec.Ports[port.Index].Protocol
-			return protocol == "" || protocol == corev1.ProtocolTCP
-		}
-		return port.Proxy != want && port.Proxy != provider.ProxyOn && want != provider.ProxyOn
-	})
+func (t *translation) meets(svc *corev1.Service, of provider.Intent, want intent.Value) bool {
+	return t.served(svc).Meets(of, want)
 }
 
 // write puts an intent in the provider's terms, without ever changing a setting that is someone else's.
@@ -55,7 +27,7 @@ func (t *translation) write(of provider.Intent, want intent.Value) *finding.Find
 	if pool, ok := t.cfg.Pool(string(want)); ok && of == provider.IntentIPPool && pool.Allocates() {
 		return t.needAddress(pool)
 	}
-	edit, err := t.edit(of, want)
+	edit, err := t.served(t.svc).Write(of, want)
 	if err != nil && of == provider.IntentIPPool && len(t.cfg.Pools) > 0 {
 		return t.unknownPool(want, err)
 	} else if err != nil {
@@ -65,11 +37,11 @@ func (t *translation) write(of provider.Intent, want intent.Value) *finding.Find
 	clashes := edit.Only(func(key string) bool { return !t.mayChange(of, key) }).Keys()
 	changes := edit.Only(func(key string) bool { return t.mayChange(of, key) })
 	// The user may have said the same in other words, such as "1" for "true".
-	if len(clashes) > 0 && t.holds(t.svc, of, want) {
+	if len(clashes) > 0 && t.meets(t.svc, of, want) {
 		changes = provider.Edit{}
 	}
 	written := with(t.svc, changes)
-	if !t.holds(written, of, want) {
+	if !t.meets(written, of, want) {
 		if len(clashes) == 0 {
 			clashes = t.userSpellings(t.svc, of)
 		}
@@ -82,21 +54,6 @@ func (t *translation) write(of provider.Intent, want intent.Value) *finding.Find
 	}
 	t.commit(of, want, changes)
 	return nil
-}
-
-func (t *translation) edit(of provider.Intent, want intent.Value) (provider.Edit, error) {
-	switch of {
-	case provider.IntentProxyProtocol:
-		return t.provider.WriteProxyProtocol(t.svc, provider.ProxyVersion(want))
-	case provider.IntentL4:
-		return t.provider.WriteL4(t.svc, want == intent.True)
-	case provider.IntentClientIP:
-		return t.provider.WriteClientIP(t.svc, want == intent.True)
-	}
-	if alias, ok := t.cfg.Pool(string(want)); ok {
-		return provider.Edit{Set: alias.Annotations}, nil
-	}
-	return t.provider.WritePool(t.svc, string(want))
 }
 
 // mayChange is true for a setting that is unset, that lbshim wrote for this intent, or that a removed one left behind.
@@ -177,19 +134,19 @@ func (t *translation) keepsAddress(next intent.Value) bool {
 		return len(t.provider.Read(t.svc).AddressFields) == 1
 	}
 	pool, ok := t.cfg.Pool(string(next))
-	return ok && pool.Allocates() && t.holds(t.svc, provider.IntentIPPool, next)
+	return ok && pool.Allocates() && t.meets(t.svc, provider.IntentIPPool, next)
 }
 
 // needAddress asks for one of the pool's addresses, unless the Service names one itself.
 func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
 	const of = provider.IntentIPPool
 	want := intent.Value(pool.Name)
-	if _, err := t.provider.WriteAddress(t.svc, sampleOf(pool)); err != nil && !t.holds(t.svc, of, want) {
+	if _, err := t.provider.WriteAddress(t.svc, sampleOf(pool)); err != nil && !t.meets(t.svc, of, want) {
 		return unsupported(of, want, err)
 	}
 	if fields := t.provider.Read(t.svc).AddressFields; len(fields) == 0 {
 		t.pool = pool
-	} else if !t.holds(t.svc, of, want) {
+	} else if !t.meets(t.svc, of, want) {
 		return refusal(codeContradiction, intent.Key(of), "%s asks for an address that is not in pool %s; remove one of the two, or name an address of the pool",
 			strings.Join(fields, ", "), finding.Quote(pool.Name))
 	}

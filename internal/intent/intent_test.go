@@ -1,9 +1,14 @@
 package intent
 
 import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -62,5 +67,29 @@ func TestCheckKeysFindsAMissingPrefix(t *testing.T) {
 	got := CheckKeys(map[string]string{"preserve-client-ip": "true", "pool": "a", "mode": "a"})
 	if len(got) != 1 || got[0].Field != "preserve-client-ip" {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestEveryDefaultOfTheConfigHasOneRow(t *testing.T) {
+	for field := range reflect.TypeFor[config.Defaults]().Fields() {
+		var defaults config.Defaults
+		if err := json.Unmarshal(fmt.Appendf(nil, `{%q: true}`, field.Name), &defaults); err != nil {
+			reflect.ValueOf(&defaults).Elem().FieldByIndex(field.Index).SetString("a")
+		}
+		given := slices.DeleteFunc(slices.Clone(All), func(intent provider.Intent) bool { return Default(intent, &defaults) == "" })
+		if len(given) != 1 {
+			t.Errorf("defaults.%s is a default for %v", field.Name, given)
+		}
+	}
+}
+
+func TestTheProvidersDescribeEveryRow(t *testing.T) {
+	p, _ := config.Default().Providers().Get(provider.Hetzner)
+	var described []provider.Intent
+	for _, support := range p.Describe().Intents {
+		described = append(described, support.Intent)
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(described)), slices.Sorted(slices.Values(All))) {
+		t.Errorf("providers describe %v, and the table has %v", described, All)
 	}
 }

@@ -57,7 +57,7 @@ func ParseRecord(text string) (Record, error) {
 		return nil, errors.New("not a record: it has no valid version")
 	}
 	for intent, entry := range doc.Intents {
-		if !slices.Contains(All[:], intent) {
+		if !slices.Contains(All, intent) {
 			delete(doc.Intents, intent)
 		} else if err := entry.validate(intent); err != nil {
 			return nil, fmt.Errorf("%s: %w", intent, err)

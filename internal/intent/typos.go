@@ -13,7 +13,12 @@ import (
 const codeUnknownKey finding.Code = "intent-unknown-key"
 
 // userNames are the annotations that people write, without the prefix.
-var userNames = []string{"proxy-protocol", "preserve-client-ip", "ip-pool", "l4-mode", "ip-mode", "allow-disruption"}
+var userNames = func() (names []string) {
+	for _, intent := range All {
+		names = append(names, string(intent))
+	}
+	return append(names, "ip-mode", "allow-disruption")
+}()
 
 // CheckKeys warns of keys that look meant for lbshim and that it does not read.
 func CheckKeys(annotations map[string]string) []finding.Finding {

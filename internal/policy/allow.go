@@ -107,7 +107,7 @@ func (j *judge) blame(of provider.Intent) (field, fix string) {
 	if _, ok := j.Service.Annotations[intent.Key(of)]; ok {
 		return intent.Key(of), "choose an allowed value"
 	}
-	spellings := slices.DeleteFunc(Spellings(j.scope.cfg, j.provider, j.Service, of), func(key string) bool {
+	spellings := slices.DeleteFunc(j.served().KeysFor(of), func(key string) bool {
 		_, ours := j.Applied[of].Wrote[key]
 		return ours
 	})

@@ -89,6 +89,10 @@ type judge struct {
 	violations []Violation
 }
 
+func (j *judge) served() intent.Service {
+	return intent.Service{Service: j.Service, Provider: j.provider, Config: j.scope.cfg}
+}
+
 // report adds a violation whose message starts with the rule's name.
 func (j *judge) report(code finding.Code, field string, facts []string, format string, args ...any) {
 	j.violations = append(j.violations, Violation{
@@ -117,6 +121,9 @@ func (j *judge) writtenBack(key string) bool {
 		j.ViaStatus && !slices.Contains(j.reading.AdoptionKeys, key)
 }
 
+// limits are the checks that need a reading of the load balancer. Each skips a rule that does not set it.
+var limits = []func(*judge){(*judge).adoption, (*judge).proxyProtocol, (*judge).l4Mode, (*judge).clientIP, (*judge).ipPool}
+
 func (j *judge) limits() {
 	j.ipMode()
 	switch class := j.Service.Spec.LoadBalancerClass; {
@@ -128,11 +135,9 @@ func (j *judge) limits() {
 		j.report(codeUnreadable, "spec.type", []string{"provider"},
 			"limits load balancers, and lbshim does not know how this cluster's controller builds them; have provider set to a supported one in lbshim's config")
 	default:
-		j.adoption()
-		j.proxyProtocol()
-		j.l4Mode()
-		j.clientIP()
-		j.ipPool()
+		for _, limit := range limits {
+			limit(j)
+		}
 	}
 }
 

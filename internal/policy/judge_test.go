@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -139,6 +140,18 @@ policy:
 		}
 		if !slices.Equal(got, tc.want) {
 			t.Errorf("%s, %v, %v: got %v, want %v", tc.namespace, tc.labels, tc.user, got, tc.want)
+		}
+	}
+}
+
+// An empty list allows nothing, so a limit that Allow.Limits or the table of limits forgets shows here.
+func TestEveryLimitOfTheConfigIsJudged(t *testing.T) {
+	for field := range reflect.TypeFor[config.Allow]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		cfg := parse(t, "provider: scaleway\npolicy: {rules: [{allow: {"+name+": []}}]}")
+		got := For(cfg, "shop", nil, authenticationv1.UserInfo{}).Judge(subject(t, cfg, "lbshim.io/ip-mode: VIP", ""))
+		if len(got) != 1 {
+			t.Errorf("allow.%s: [] gives %v", name, got)
 		}
 	}
 }

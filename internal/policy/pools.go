@@ -74,7 +74,7 @@ func (j *judge) unselected() source {
 		name = string(j.scope.Default(provider.IntentIPPool))
 	}
 	pool, ok := j.scope.cfg.Pool(name)
-	if ok && !pool.Allocates() && len(pool.Annotations) == 0 && len(Spellings(j.scope.cfg, j.provider, j.Service, provider.IntentIPPool)) == 0 {
+	if ok && !pool.Allocates() && len(pool.Annotations) == 0 && len(j.served().KeysFor(provider.IntentIPPool)) == 0 {
 		return source{pool: name}
 	}
 	return source{stray: "whatever address the provider picks, as it names no pool that lbshim can read", fact: "no pool"}
@@ -85,7 +85,7 @@ func (j *judge) aliases() []*config.Pool {
 	var found []*config.Pool
 	for i := range j.scope.cfg.Pools {
 		alias := &j.scope.cfg.Pools[i]
-		if len(alias.Annotations) == 0 || !Includes(j.Service.Annotations, alias.Annotations) {
+		if len(alias.Annotations) == 0 || !intent.Includes(j.Service.Annotations, alias.Annotations) {
 			continue
 		}
 		// Another key can outrank the alias's, even with an empty value.
@@ -98,37 +98,9 @@ func (j *judge) aliases() []*config.Pool {
 			wider := len(other.Annotations) > len(alias.Annotations)
 			// Two names for the same annotations are one pool: either may be the allowed one.
 			preferred := slices.Contains(j.rule.Allow.IPPool, other.Name) && !slices.Contains(j.rule.Allow.IPPool, alias.Name)
-			return (wider || preferred) && Includes(other.Annotations, alias.Annotations)
+			return (wider || preferred) && intent.Includes(other.Annotations, alias.Annotations)
 		})
 	})
-}
-
-// Spellings are the provider's keys and fields on a Service that set an intent and, for the pool,
-// the keys that the config's pools stand for.
-func Spellings(cfg *config.Config, p *provider.Provider, svc *corev1.Service, of provider.Intent) []string {
-	keys := p.Spellings(svc, of)
-	if of != provider.IntentIPPool {
-		return keys
-	}
-	for i := range cfg.Pools {
-		for key := range cfg.Pools[i].Annotations {
-			if _, ok := svc.Annotations[key]; ok {
-				keys = append(keys, key)
-			}
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-// Includes reports whether annotations has every key of wanted, with the same value.
-func Includes(annotations, wanted map[string]string) bool {
-	for key, value := range wanted {
-		if got, ok := annotations[key]; !ok || got != value {
-			return false
-		}
-	}
-	return true
 }
 
 func (j *judge) providerPoolOf(alias *config.Pool) string {

@@ -62,15 +62,8 @@ func (s Scope) Mode() config.Mode {
 // Default returns the first default that a matching rule gives for an intent. It is unset when none does.
 func (s Scope) Default(of provider.Intent) intent.Value {
 	for _, rule := range s.rules {
-		switch defaults := &rule.Defaults; {
-		case of == provider.IntentProxyProtocol && defaults.ProxyProtocol != "":
-			return intent.Value(defaults.ProxyProtocol)
-		case of == provider.IntentClientIP && defaults.PreserveClientIP != nil:
-			return intent.Bool(*defaults.PreserveClientIP)
-		case of == provider.IntentL4 && defaults.L4Mode != nil:
-			return intent.Bool(*defaults.L4Mode)
-		case of == provider.IntentIPPool && defaults.IPPool != "":
-			return intent.Value(defaults.IPPool)
+		if value := intent.Default(of, &rule.Defaults); value != "" {
+			return value
 		}
 	}
 	return ""

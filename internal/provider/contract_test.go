@@ -89,7 +89,7 @@ func TestContractProxyCarriesTheClientIPAndCanBeUndone(t *testing.T) {
 		if _, err := p.WriteClientIP(svc, true); err != nil || !p.Read(svc).PreservesClientIP {
 			t.Errorf("PROXY does not count as preserving the client's address: %v", err)
 		}
-		if len(p.Spellings(svc, provider.IntentProxyProtocol)) == 0 {
+		if len(p.KeysFor(svc, provider.IntentProxyProtocol)) == 0 {
 			t.Errorf("%v is not known as a spelling of PROXY", edit.Set)
 		}
 		p.Undo(svc, edit.Set).Apply(svc)

@@ -110,16 +110,6 @@ func (r Reading) L4() bool { return !r.AnyTLS() && !r.AnyHTTP() }
 
 func (p Port) hasProxy() bool { return p.Proxy != ProxyNone }
 
-// sendsProxy reports whether every TCP port has the given PROXY setting.
-func (r Reading) sendsProxy(s service, version ProxyVersion) bool {
-	if version == ProxyNone {
-		return !r.AnyProxy()
-	}
-	return r.AnyProxy() && !slices.ContainsFunc(r.Ports, func(p Port) bool {
-		return isTCP(&s.Spec.Ports[p.Index]) && p.Proxy != version && (version != ProxyOn || !p.hasProxy())
-	})
-}
-
 // carriesClientIP reports whether every port passes the client's address on, in a PROXY or an HTTP header.
 func (r Reading) carriesClientIP() bool {
 	return len(r.Ports) > 0 && !slices.ContainsFunc(r.Ports, func(p Port) bool { return !p.hasProxy() && !p.HTTP })

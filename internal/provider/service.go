@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Fields of a Service that findings and Spellings name.
+// Fields of a Service that findings and KeysFor name.
 const (
 	FieldLoadBalancerIP = "spec.loadBalancerIP"
 	FieldTrafficPolicy  = "spec.externalTrafficPolicy"

@@ -119,7 +119,7 @@ func TestSpellings(t *testing.T) {
 		{VCD, IntentL4, Fixture{Ports: "80@http"}, nil},
 	} {
 		p := providerAt(t, tc.provider, "", nil)
-		if got := p.Spellings(Stored(tc.svc.Service(p)), tc.intent); !slices.Equal(got, tc.want) {
+		if got := p.KeysFor(Stored(tc.svc.Service(p)), tc.intent); !slices.Equal(got, tc.want) {
 			t.Errorf("%s %s: got %v, want %v", tc.provider, tc.intent, got, tc.want)
 		}
 	}

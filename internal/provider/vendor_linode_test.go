@@ -100,7 +100,7 @@ func TestLinodePortKeySpellsOnlyTheIntentsThatItSets(t *testing.T) {
 	p := providerAt(t, Linode, "", nil)
 	svc := Fixture{Ports: "80 443", Keys: Keys{"port-80": `{"proxy-protocol":"none"}`, "port-443": linodeHTTPS}}.Service(p)
 	for intent, want := range map[Intent]string{IntentProxyProtocol: "80", IntentL4: "443"} {
-		if got := p.Spellings(svc, intent); !slices.Equal(got, []string{linodePortPrefix + want}) {
+		if got := p.KeysFor(svc, intent); !slices.Equal(got, []string{linodePortPrefix + want}) {
 			t.Errorf("%s: got %v, want the key of port %s", intent, got, want)
 		}
 	}

@@ -47,11 +47,25 @@ func trafficPolicyFor(preserve bool) Edit {
 	return Edit{Remove: []string{FieldTrafficPolicy}}
 }
 
+// SendsProxy reports whether every TCP port has the given PROXY setting. A version that is not chosen matches any.
+func (p *Provider) SendsProxy(svc *corev1.Service, want ProxyVersion) bool {
+	r := p.Read(svc)
+	if want == ProxyNone {
+		return !r.AnyProxy()
+	}
+	return r.AnyProxy() && !slices.ContainsFunc(r.Ports, func(port Port) bool {
+		if !port.hasProxy() {
+			return isTCP(&svc.Spec.Ports[port.Index])
+		}
+		return port.Proxy != want && port.Proxy != ProxyOn && want != ProxyOn
+	})
+}
+
 // WriteProxyProtocol sets the PROXY protocol on every port that can have it.
 func (p *Provider) WriteProxyProtocol(svc *corev1.Service, version ProxyVersion) (Edit, error) {
 	if p.vendor.writeProxy != nil {
 		edit, err := p.vendor.writeProxy(p.view(svc), version)
-		return edit.sparing(svc, p.Read(svc).sendsProxy(p.view(svc), version)), err
+		return edit.sparing(svc, p.SendsProxy(svc, version)), err
 	}
 	return Edit{}, p.unless(version == ProxyNone && !p.Read(svc).AnyProxy(), IntentProxyProtocol)
 }
@@ -147,8 +161,8 @@ func (p *Provider) Undo(svc *corev1.Service, written map[string]string) Edit {
 	return edit
 }
 
-// Spellings returns the vendor keys and fields on the Service that set the intent, to any value.
-func (p *Provider) Spellings(svc *corev1.Service, intent Intent) []string {
+// KeysFor returns the vendor keys and fields on the Service that set the intent, to any value.
+func (p *Provider) KeysFor(svc *corev1.Service, intent Intent) []string {
 	s := p.view(svc)
 	var names []string
 	for name := range svc.Annotations {
