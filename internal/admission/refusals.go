@@ -3,10 +3,10 @@ package admission
 import (
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/provider"
@@ -30,21 +30,14 @@ func unsupported(of provider.Intent, want intent.Value, why error) *finding.Find
 
 // unknownPool is for a name that is neither the config's nor, as why says, the provider's.
 func (t *translation) unknownPool(want intent.Value, why error) *finding.Finding {
-	const longestName = 63
 	names := make([]string, len(t.cfg.Pools))
-	hint, nearest := "", len(want)/3+1
 	for i := range t.cfg.Pools {
-		name := t.cfg.Pools[i].Name
-		names[i] = finding.Quote(name)
-		if len(want) > longestName {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(string(want)), name); distance < nearest {
-			hint, nearest = "; did you mean "+names[i]+"?", distance
-		}
+		names[i] = finding.Quote(t.cfg.Pools[i].Name)
 	}
-	if hint == "" {
-		hint = "; as a pool of the provider's own it cannot be honoured: " + why.Error()
+	hint := "; as a pool of the provider's own it cannot be honoured: " + why.Error()
+	nameOf := func(pool config.Pool) string { return pool.Name }
+	if at := finding.Closest(strings.ToLower(string(want)), len(want)/3, t.cfg.Pools, nameOf); at >= 0 {
+		hint = "; did you mean " + names[at] + "?"
 	}
 	return refusal(codeUnsupported, intent.Key(provider.IntentIPPool), "%s is not one of the pools in lbshim's config (%s)%s",
 		finding.Quote(string(want)), strings.Join(names, ", "), hint)

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/finding"
 )
@@ -44,30 +42,18 @@ func CheckKeys(annotations map[string]string) []finding.Finding {
 }
 
 func resemblesDomain(domain string) bool {
-	const ours, slips = "lbshim.io", 2
-	if strings.Contains(domain, "lbshim") {
-		return true
-	}
-	return len(domain) <= len(ours)+slips && levenshtein.ComputeDistance(strings.ToLower(domain), ours) <= slips
+	const slips = 2
+	return strings.Contains(domain, "lbshim") || finding.Closest(strings.ToLower(domain)+"/", slips, []string{api.Prefix}, strings.ToLower) == 0
 }
 
 // closestName also finds a name that was cut short, such as client-ip, or written in the config's camel case.
 func closestName(name string) (string, bool) {
-	const longestName, shortestPart = 63, 4
-	if len(name) > longestName {
-		return "", false
+	const shortestPart = 4
+	bare := strings.NewReplacer("-", "", "_", "", ".", "").Replace
+	name = bare(strings.ToLower(name))
+	at := slices.IndexFunc(userNames, func(known string) bool { return len(name) >= shortestPart && strings.Contains(bare(known), name) })
+	if at < 0 {
+		at = finding.Closest(name, len(name)/4+1, userNames, bare)
 	}
-	bare := strings.NewReplacer("-", "", "_", "", ".", "")
-	name = bare.Replace(strings.ToLower(name))
-	best, bestDistance := "", len(name)/4+2
-	for _, known := range userNames {
-		distance := levenshtein.ComputeDistance(name, bare.Replace(known))
-		if len(name) >= shortestPart && strings.Contains(bare.Replace(known), name) {
-			distance = min(distance, 1)
-		}
-		if distance < bestDistance {
-			best, bestDistance = known, distance
-		}
-	}
-	return best, best != ""
+	return userNames[max(at, 0)], at >= 0
 }

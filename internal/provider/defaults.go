@@ -3,8 +3,6 @@ package provider
 import (
 	"slices"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/lbshim/lbshim/internal/finding"
 )
 
@@ -66,10 +64,8 @@ func (s *Set) suggestDefault(name string) string {
 		return owner.spelling.suggest(name, true)
 	}
 	for _, p := range s.inUse() {
-		for _, option := range p.vendor.options {
-			if levenshtein.ComputeDistance(squeeze(name), squeeze(option.name)) < maxTypos {
-				return option.name
-			}
+		if at := finding.Closest(squeeze(name), maxTypos-1, p.vendor.options, func(k key) string { return squeeze(k.name) }); at >= 0 {
+			return p.vendor.options[at].name
 		}
 		if meant := p.spelling.suggest(name, false); meant != "" {
 			return meant

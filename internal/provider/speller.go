@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/lbshim/lbshim/internal/finding"
 )
 
 // maxTypos is how many edits a misspelt key may be away from the one that was meant.
@@ -65,22 +65,17 @@ func spell(name string) spelling {
 // so cheap tests come before each edit distance.
 func (sp speller) suggest(name string, ownPrefix bool) string {
 	given := spell(name)
-	best, bestDistance := "", maxTypos+1
+	var plausible []*spelling
+	lower := func(known *spelling) string { return known.lower }
 	for i := range sp.known {
 		known := &sp.known[i]
-		if gap := len(known.lower) - len(given.lower); max(gap, -gap) >= bestDistance || bits.OnesCount32(known.letters^given.letters) > 2*maxTypos {
-			continue
-		}
-		distance := levenshtein.ComputeDistance(given.lower, known.lower)
-		if ownPrefix && distance > known.tolerance(given) {
-			continue
-		}
-		if distance < bestDistance {
-			best, bestDistance = known.name, distance
+		if bits.OnesCount32(known.letters^given.letters) <= 2*maxTypos &&
+			(!ownPrefix || finding.Closest(given.lower, min(known.tolerance(given), maxTypos), []*spelling{known}, lower) == 0) {
+			plausible = append(plausible, known)
 		}
 	}
-	if best != "" {
-		return best
+	if at := finding.Closest(given.lower, maxTypos, plausible, lower); at >= 0 {
+		return plausible[at].name
 	}
 	if ownPrefix {
 		rest, _ := sp.vendor.cutPrefix(name)
@@ -126,22 +121,14 @@ func (sp speller) underOtherPrefix(given spelling) string {
 
 // nearest returns the key whose name after the prefix is closest to rest, within one edit in eight letters.
 func (sp speller) nearest(rest string) string {
-	best, bestDistance := "", min(len(rest)/8, maxTypos)+1
-	for i := range sp.known {
-		known := &sp.known[i]
-		if gap := len(known.rest) - len(rest); max(gap, -gap) >= bestDistance {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(rest, known.rest); distance < bestDistance {
-			best, bestDistance = known.name, distance
-		}
+	if at := finding.Closest(rest, min(len(rest)/8, maxTypos), sp.known, func(known spelling) string { return known.rest }); at >= 0 {
+		return sp.known[at].name
 	}
-	return best
+	return ""
 }
 
 func nearDomain(given, known string) bool {
-	gap := len(given) - len(known)
-	return max(gap, -gap) <= len(known)/3 && levenshtein.ComputeDistance(given, known) <= len(known)/3
+	return finding.Closest(given, len(known)/3, []string{known}, strings.ToLower) == 0
 }
 
 // sameWords returns the key whose name after the prefix is rest, hyphens aside.
