@@ -28,7 +28,7 @@ func (r *reviewer) mutate(ctx context.Context, req *request) (verdict, error) {
 // so the registration decides: closed wherever an intent, a default or an enforced rule applies.
 func (r *reviewer) admission(ctx context.Context, req *request) (asked admission.Request, relevant bool, err error) {
 	asked = admission.Request{Service: req.service, Old: req.old, User: req.user, ViaStatus: req.status}
-	if admission.Passes(r.Config, asked) {
+	if admission.Skip(r.Config, asked) {
 		return asked, false, nil
 	}
 	if !r.View.Synced() {

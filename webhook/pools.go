@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/finding"
@@ -36,35 +35,18 @@ func (r *reviewer) bindAddresses(ctx context.Context, req *request, judged admis
 		return judged
 	}
 	if judged.Unserved != nil {
-		// The core knows only that the address is missing; the allocator knows why.
-		vague := func(f finding.Finding) bool { return f.Code == admission.CodePoolUnserved }
-		judged.Warnings = slices.DeleteFunc(judged.Warnings, vague)
-		judged.Denials = append(slices.DeleteFunc(judged.Denials, vague), r.Pools.Unmet(ctx, req.claim(), judged.Unserved))
+		judged = judged.WithPoolDenials(r.Pools.Unmet(ctx, req.claim(), judged.Unserved))
 	}
 	if !judged.Denied() {
-		return withPoolDenials(judged, r.Pools.Bind(ctx, req.claim()))
+		return judged.WithPoolDenials(r.Pools.Bind(ctx, req.claim())...)
 	}
-	if slices.ContainsFunc(judged.Denials, isAddressInUse) {
+	if judged.AddressInUse() {
 		onlyAsking := req.claim()
 		onlyAsking.DryRun = true
-		judged = withPoolDenials(judged, r.Pools.Bind(ctx, onlyAsking))
+		judged = judged.WithPoolDenials(r.Pools.Bind(ctx, onlyAsking)...)
 	}
 	if err := r.Pools.Abandon(ctx, req.claim()); err != nil {
 		r.Log.Warn("reservation left for the collector", "error", err)
-	}
-	return judged
-}
-
-const codeAddressInUse finding.Code = "address-in-use"
-
-func isAddressInUse(f finding.Finding) bool { return f.Code == codeAddressInUse }
-
-// withPoolDenials drops the provider's word on the same address. Its advice, to share the address
-// on another port, does not hold in a pool, and the user may have named no address at all.
-func withPoolDenials(judged admission.Verdict, denials []finding.Finding) admission.Verdict {
-	if len(denials) > 0 {
-		judged.Warnings = slices.DeleteFunc(judged.Warnings, isAddressInUse)
-		judged.Denials = append(slices.DeleteFunc(judged.Denials, isAddressInUse), denials...)
 	}
 	return judged
 }

@@ -32,11 +32,11 @@ func (r *reviewer) validate(ctx context.Context, req *request) (verdict, error) 
 	return verdict{denial: denial(judged.Denials), warnings: lines(judged.Warnings)}, nil
 }
 
-func (r *reviewer) peers(of *provider.Provider) []*corev1.Service {
-	if of == nil || !of.NeedsPeers() {
+func (r *reviewer) peers(serving *provider.Provider) []*corev1.Service {
+	if serving == nil || !serving.NeedsPeers() {
 		return nil
 	}
-	return slices.DeleteFunc(r.View.LoadBalancers(), func(svc *corev1.Service) bool { return r.View.Select(svc).Provider != of })
+	return slices.DeleteFunc(r.View.LoadBalancers(), func(svc *corev1.Service) bool { return r.View.Select(svc).Provider != serving })
 }
 
 func (r *reviewer) logFindings(ctx context.Context, req *request, outcome string, findings []finding.Finding) {

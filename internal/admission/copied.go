@@ -52,8 +52,8 @@ func withoutCopiedAddress(req Request) (Request, bool) {
 	return req, len(fields) > 0
 }
 
-// preferring asks for the addresses that the incoming Service came with, where the pool has them.
-func (m Mutation) preferring(req Request) Mutation {
+// withPreferredAddresses asks for the addresses that the incoming Service came with, where the pool has them.
+func (m Mutation) withPreferredAddresses(req Request) Mutation {
 	if m.Pool == nil {
 		return m
 	}

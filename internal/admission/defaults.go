@@ -15,83 +15,83 @@ const (
 	codeDefaultRestored finding.Code = "default-restored"
 )
 
-// unasked handles an intent that has no neutral annotation.
-func (t *translation) unasked(of provider.Intent) {
+// applyOrRestoreDefault handles an intent that has no neutral annotation.
+func (t *translation) applyOrRestoreDefault(name provider.Intent) {
 	if t.old == nil {
-		if want := t.scope.Default(of); want != "" && len(t.userSpellings(t.svc, of)) == 0 {
-			t.applyDefault(of, want)
+		if want := t.scope.Default(name); want != "" && len(t.userKeysFor(t.svc, name)) == 0 {
+			t.applyDefault(name, want)
 		}
 		return
 	}
-	entry, recorded := t.record[of]
+	entry, recorded := t.record[name]
 	if !recorded || t.provider == nil {
 		return
 	}
 	// The default that a Service started with gives way to the user's setting and returns when that goes,
 	// so a rollback ends where the first install did.
-	now, before := t.userSpellings(t.svc, of), t.userSpellings(t.old, of)
-	removed := t.changed(intent.Key(of))
+	now, before := t.userKeysFor(t.svc, name), t.userKeysFor(t.old, name)
+	removed := t.changed(intent.Key(name))
 	overridden := slices.ContainsFunc(now, func(key string) bool { return !slices.Contains(before, key) })
-	if overridden && of == provider.IntentIPPool && t.meets(t.svc, of, entry.Value) {
+	if overridden && name == provider.IntentIPPool && t.meets(t.svc, name, entry.Value) {
 		// Leaving a pool can cost the address, so a key that only refines it, such as a pinned IP, does not.
 		overridden = false
 	}
 	switch {
 	case entry.Default != "" && len(now) == 0 && (removed || len(before) > 0):
-		if t.applyDefault(of, entry.Default) {
+		if t.applyDefault(name, entry.Default) {
 			if entry.Value != entry.Default {
-				t.warn(codeDefaultRestored, intent.Key(of), "nothing sets this any more, so it is back at %s, the default that the Service started with",
+				t.warn(codeDefaultRestored, intent.Key(name), "nothing sets this any more, so it is back at %s, the default that the Service started with",
 					finding.Quote(string(entry.Default)))
 			}
 		} else {
-			t.takeBack(of, "")
+			t.takeBack(name, "")
 		}
 	case removed || overridden && entry.Value != "":
-		t.takeBack(of, "")
+		t.takeBack(name, "")
 	}
 }
 
 // applyDefault reports whether it could. If not, it warns and changes nothing.
-func (t *translation) applyDefault(of provider.Intent, want intent.Value) bool {
+func (t *translation) applyDefault(name provider.Intent, want intent.Value) bool {
 	before := t.saved()
 	var obstacle string
 	if t.provider == nil {
-		obstacle = t.noProvider(intent.Key(of)).Message
-	} else if problem := t.rewrite(of, want, !t.meets(t.svc, of, want)); problem != nil {
+		obstacle = t.noProvider(intent.Key(name)).Message
+	} else if problem := t.rewrite(name, want, !t.meets(t.svc, name, want)); problem != nil {
 		obstacle = problem.Message
-	} else if of == t.yielding || t.upsets(before.svc) {
+	} else if name == t.skipDefault || t.breaksUserIntent(before.svc) {
 		obstacle = "it conflicts with another lbshim.io annotation of this Service"
 	}
 	if obstacle != "" {
 		t.state = before
-		t.warn(codeDefaultSkipped, intent.Key(of), "the policy's default %s is not applied: %s", finding.Quote(string(want)), obstacle)
+		t.warn(codeDefaultSkipped, intent.Key(name), "the policy's default %s is not applied: %s", finding.Quote(string(want)), obstacle)
 		return false
 	}
-	if entry := t.record[of]; len(entry.Wrote) > 0 || of == provider.IntentIPPool && t.pool != nil {
+	if entry := t.record[name]; len(entry.Wrote) > 0 || name == provider.IntentIPPool && t.pool != nil {
 		entry.Default = want
-		t.record[of] = entry
+		t.record[name] = entry
 	}
 	return true
 }
 
-// upsets reports whether an intent that the user asked for held before the last step and no longer does.
-func (t *translation) upsets(before *corev1.Service) bool {
-	return slices.ContainsFunc(intent.All, func(of provider.Intent) bool {
-		text, asked := before.Annotations[intent.Key(of)]
+// breaksUserIntent reports whether an intent that the user asked for held before the last step and no longer does.
+func (t *translation) breaksUserIntent(before *corev1.Service) bool {
+	return slices.ContainsFunc(intent.All, func(name provider.Intent) bool {
+		text, asked := before.Annotations[intent.Key(name)]
 		if !asked {
 			return false
 		}
-		want, problem := intent.Parse(of, text)
-		return problem == nil && !t.meets(t.svc, of, want) && t.meets(before, of, want)
+		want, problem := intent.Parse(name, text)
+		return problem == nil && !t.meets(t.svc, name, want) && t.meets(before, name, want)
 	})
 }
 
-// userSpellings are the settings that state an intent and that lbshim did not write.
-func (t *translation) userSpellings(svc *corev1.Service, of provider.Intent) []string {
+// userKeysFor are the settings that state an intent and that lbshim did not write.
+func (t *translation) userKeysFor(svc *corev1.Service, name provider.Intent) []string {
 	if t.provider == nil {
 		return nil
 	}
-	return slices.DeleteFunc(t.served(svc).KeysFor(of), func(key string) bool {
+	return slices.DeleteFunc(t.served(svc).KeysFor(name), func(key string) bool {
 		value, _ := provider.Setting(svc, key)
 		// An old value that this request changes was lbshim's, though the record has let go of it by now.
 		return t.record.Wrote(key, value) || svc == t.old && t.changed(key) && storedRecord(t.old).Wrote(key, value)

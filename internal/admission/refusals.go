@@ -24,8 +24,8 @@ func refusal(code finding.Code, field, format string, args ...any) *finding.Find
 	return &problem
 }
 
-func unsupported(of provider.Intent, want intent.Value, why error) *finding.Finding {
-	return refusal(codeUnsupported, intent.Key(of), "%s cannot be honoured: %v", finding.Quote(string(want)), why)
+func unsupported(name provider.Intent, want intent.Value, why error) *finding.Finding {
+	return refusal(codeUnsupported, intent.Key(name), "%s cannot be honoured: %v", finding.Quote(string(want)), why)
 }
 
 // unknownPool is for a name that is neither the config's nor, as why says, the provider's.
@@ -43,8 +43,8 @@ func (t *translation) unknownPool(want intent.Value, why error) *finding.Finding
 		finding.Quote(string(want)), strings.Join(names, ", "), hint)
 }
 
-func otherKind(of provider.Intent, want intent.Value) *finding.Finding {
-	return refusal(codeUnsupported, intent.Key(of),
+func otherKind(name provider.Intent, want intent.Value) *finding.Finding {
+	return refusal(codeUnsupported, intent.Key(name),
 		"%s needs another kind of load balancer than the live one, which cannot be converted; create a new Service with it", finding.Quote(string(want)))
 }
 
@@ -57,7 +57,7 @@ func (t *translation) noProvider(key string) *finding.Finding {
 		"lbshim does not know this cluster's provider; use the vendor's own annotations, or have provider set in lbshim's config")
 }
 
-func (t *translation) contradiction(of provider.Intent, want intent.Value, keys []string) *finding.Finding {
+func (t *translation) contradiction(name provider.Intent, want intent.Value, keys []string) *finding.Finding {
 	settings := make([]string, len(keys))
 	for i, key := range keys {
 		settings[i] = finding.Plain(key)
@@ -70,7 +70,7 @@ func (t *translation) contradiction(of provider.Intent, want intent.Value, keys 
 			}
 		}
 	}
-	return refusal(codeContradiction, intent.Key(of), "%s contradicts %s; remove one of the two", finding.Quote(string(want)), strings.Join(settings, ", "))
+	return refusal(codeContradiction, intent.Key(name), "%s contradicts %s; remove one of the two", finding.Quote(string(want)), strings.Join(settings, ", "))
 }
 
 // checkIPMode covers the one neutral annotation that lbshim acts on itself instead of translating it.

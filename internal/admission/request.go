@@ -1,4 +1,3 @@
-// Package admission decides what admission does to a Service. It is pure, so the webhook and the CLI cannot disagree.
 package admission
 
 import (
@@ -28,9 +27,9 @@ type Request struct {
 	Peers []*corev1.Service
 }
 
-// Passes reports that neither Mutate nor Validate has anything to do, which it can tell without the
+// Skip reports that neither Mutate nor Validate has anything to do, which it can tell without the
 // provider, the labels or the peers. That covers removing a finalizer and a controller's write-backs.
-func Passes(cfg *config.Config, req Request) bool {
+func Skip(cfg *config.Config, req Request) bool {
 	if !isLoadBalancer(req.Service) {
 		return true
 	}

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"errors"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,8 +28,8 @@ type translation struct {
 	old *corev1.Service
 	// incoming is where svc starts. It shares its annotations with the request.
 	incoming *corev1.Service
-	// yielding is an intent whose default must give way to the user's own intents.
-	yielding provider.Intent
+	// skipDefault is an intent whose default must give way to the user's own intents.
+	skipDefault provider.Intent
 
 	state
 	warnings, refusals []finding.Finding
@@ -57,11 +56,11 @@ func translate(cfg *config.Config, scope policy.Scope, req Request) *translation
 	t := runTranslation(cfg, scope, req, "")
 	if len(t.refusals) > 0 && t.old == nil {
 		// A default must never be why a user's own intent is refused.
-		for _, of := range intent.All {
-			if t.record[of].Default == "" {
+		for _, name := range intent.All {
+			if t.record[name].Default == "" {
 				continue
 			}
-			if retry := runTranslation(cfg, scope, req, of); len(retry.refusals) < len(t.refusals) {
+			if retry := runTranslation(cfg, scope, req, name); len(retry.refusals) < len(t.refusals) {
 				return retry
 			}
 		}
@@ -69,22 +68,22 @@ func translate(cfg *config.Config, scope policy.Scope, req Request) *translation
 	return t
 }
 
-func runTranslation(cfg *config.Config, scope policy.Scope, req Request, yielding provider.Intent) *translation {
-	t := &translation{cfg: cfg, scope: scope, provider: req.Selection.Provider, incoming: req.withStoredStatus(), yielding: yielding}
+func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDefault provider.Intent) *translation {
+	t := &translation{cfg: cfg, scope: scope, provider: req.Selection.Provider, incoming: req.withStoredStatus(), skipDefault: skipDefault}
 	t.state = state{svc: t.incoming, record: intent.Record{}}
 	if !req.becomesLoadBalancer() {
 		t.old = req.Old
 		t.keepStoredAddress()
-		t.carry()
+		t.carryRecord()
 	} else if req.Old != nil {
 		// What lbshim wrote for an earlier load balancer would pass for the user's own keys.
 		t.svc = without(t.svc, storedRecord(req.Old))
 	}
-	for _, of := range intent.All {
-		if text, asked := t.svc.Annotations[intent.Key(of)]; asked {
-			t.asked(of, text)
+	for _, name := range intent.All {
+		if text, asked := t.svc.Annotations[intent.Key(name)]; asked {
+			t.translateAnnotation(name, text)
 		} else {
-			t.unasked(of)
+			t.applyOrRestoreDefault(name)
 		}
 	}
 	t.checkIPMode()
@@ -108,50 +107,15 @@ func (t *translation) mutation(req Request) Mutation {
 
 func (t *translation) apply(edit provider.Edit) { t.svc = with(t.svc, edit) }
 
-// carry puts back what lbshim wrote and the request lacks. A setting that anyone has changed is no longer lbshim's.
-// Since the old object must really have each one, a forged record adds nothing.
-func (t *translation) carry() {
-	t.keptText = t.old.Annotations[api.AnnotationApplied]
-	stored, err := intent.ParseRecord(t.keptText)
-	if err != nil {
-		t.warn(codeRecordUnreadable, api.AnnotationApplied, "lbshim cannot read the stored record (%v), so it takes every key for yours", err)
-		if !errors.Is(err, intent.ErrNewerRecord) {
-			t.keptText = ""
-		}
-	}
-	// A replace drops the record too, and needs no warning. A user who removes one key should learn why it is back.
-	deliberate := !t.changed(api.AnnotationApplied)
-	missing := map[string]string{}
-	for of, entry := range stored {
-		for key, value := range entry.Wrote {
-			current, present := provider.Setting(t.svc, key)
-			switch {
-			case intent.IsOurs(key) || !has(t.old, key, value) || present && current != value:
-				delete(entry.Wrote, key)
-				t.keptText = ""
-			case !present:
-				missing[key] = value
-				// Many charts state an empty loadBalancerIP, which arrives as a removal at every upgrade.
-				if deliberate && key != fieldAddress && !t.changed(intent.Key(of)) {
-					t.warn(codeRestored, key, "lbshim wrote this for %s and has put it back; to change it, set %s", of, intent.Key(of))
-				}
-			}
-		}
-		t.record[of] = entry
-	}
-	t.apply(provider.Edit{Set: missing})
-	finding.Sort(t.warnings)
-}
-
 // changed reports whether this request adds, changes or removes a setting.
 func (t *translation) changed(key string) bool {
 	return t.old == nil || !sameSetting(t.svc, t.old, key)
 }
 
-// asked handles an intent that has its neutral annotation.
-func (t *translation) asked(of provider.Intent, text string) {
-	key := intent.Key(of)
-	want, problem := intent.Parse(of, text)
+// translateAnnotation handles an intent that has its neutral annotation.
+func (t *translation) translateAnnotation(name provider.Intent, text string) {
+	key := intent.Key(name)
+	want, problem := intent.Parse(name, text)
 	if problem == nil && t.provider == nil {
 		problem = t.noProvider(key)
 	}
@@ -160,10 +124,10 @@ func (t *translation) asked(of provider.Intent, text string) {
 		return
 	}
 	// A request that keeps the annotation can still break what it asks for, through the vendor's keys.
-	broken := !t.meets(t.svc, of, want)
+	broken := !t.meets(t.svc, name, want)
 	switch {
-	case t.changed(key) || broken && t.meets(t.old, of, want):
-		if problem := t.rewrite(of, want, broken); problem != nil {
+	case t.changed(key) || broken && t.meets(t.old, name, want):
+		if problem := t.rewrite(name, want, broken); problem != nil {
 			t.refusals = append(t.refusals, *problem)
 		}
 	case broken:
@@ -172,16 +136,16 @@ func (t *translation) asked(of provider.Intent, text string) {
 }
 
 // rewrite takes back what lbshim wrote for an intent and writes the new value, or else changes nothing.
-func (t *translation) rewrite(of provider.Intent, want intent.Value, broken bool) *finding.Finding {
-	entry := t.record[of]
+func (t *translation) rewrite(name provider.Intent, want intent.Value, broken bool) *finding.Finding {
+	entry := t.record[name]
 	if entry.Value == want && !broken {
 		return nil
 	}
 	before := t.saved()
 	if entry.Value != want {
-		t.takeBack(of, want)
+		t.takeBack(name, want)
 	}
-	problem := t.write(of, want)
+	problem := t.write(name, want)
 	if problem != nil {
 		t.state = before
 	}

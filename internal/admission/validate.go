@@ -3,7 +3,6 @@ package admission
 import (
 	"slices"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
@@ -11,103 +10,62 @@ import (
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/policy"
-	"github.com/lbshim/lbshim/internal/provider"
 )
 
 const (
-	// CodePoolUnserved is the denial that goes with Verdict.Unserved.
-	CodePoolUnserved finding.Code = "pool-exhausted"
-
+	codePoolUnserved finding.Code = "pool-exhausted"
 	codePoolPending  finding.Code = "pool-address-pending"
 	codeUntranslated finding.Code = "intent-untranslated"
 )
 
-// Verdict sorts a request's findings by what admission does with them.
-type Verdict struct {
-	Denials  []finding.Finding
-	Warnings []finding.Finding
-	// Silent holds notes, and all that audit mode keeps from the user.
-	Silent []finding.Finding
-	// Unserved is a pool whose address the Service needs and did not get.
-	Unserved *config.Pool
-}
-
-// Denied reports whether the request must be refused.
-func (v Verdict) Denied() bool { return len(v.Denials) > 0 }
-
-// Findings returns all of them, worst first.
-func (v Verdict) Findings() []finding.Finding {
-	all := slices.Concat(v.Denials, v.Warnings, v.Silent)
-	finding.Sort(all)
-	return all
-}
-
 // Validate judges a Service that has been through Mutate.
 func Validate(cfg *config.Config, req Request) Verdict {
-	if Passes(cfg, req) {
+	if Skip(cfg, req) {
 		return Verdict{}
 	}
-	scope := req.scope(cfg)
-	v := newValidation(cfg, scope, req)
-	t := translate(cfg, scope, req)
+	v := &validation{scope: req.scope(cfg), req: req, svc: req.withStoredStatus(), neverDeny: policy.IsController(cfg, req.User)}
+	t := translate(cfg, v.scope, req)
 	expected := Mutation{Pool: t.pool, record: t.record, refusals: t.refusals}
-	violations, reproduced := v.violations(expected), false
-	// So far the keys that Mutate has just written have counted as the user's. That is stricter, and much cheaper.
+	violations, verified := v.violations(expected), false
+	// The fast path counts the keys that Mutate has just written as the user's, and is taken when even that finds nothing.
 	if len(violations) > 0 || len(t.refusals) > 0 || t.svc != t.incoming || t.pool != nil {
 		var again Mutation
-		if _, again, reproduced = reproduce(cfg, scope, req); reproduced {
+		if _, again, verified = verifyRecord(cfg, v.scope, req); verified {
 			expected, violations = again, v.violations(again)
 		}
 	}
-	if pool := expected.Pool; pool != nil {
-		v.Unserved = pool
-		v.add(config.ModeEnforce, finding.New(finding.Error, CodePoolUnserved, intent.Key(provider.IntentIPPool),
-			"pool %s gave this Service no address; free one, or choose another pool", finding.Quote(pool.Name)))
+	if v.Unserved = expected.Pool; v.Unserved != nil {
+		v.add(config.ModeEnforce, finding.New(finding.Error, codePoolUnserved, api.AnnotationIPPool,
+			"pool %s gave this Service no address; free one, or choose another pool", finding.Quote(v.Unserved.Name)))
 	}
-	if !reproduced {
+	if !verified {
 		v.untranslated(expected)
 	}
-	return v.finish(expected.refusals, violations)
+	v.add(config.ModeEnforce, expected.refusals...)
+	v.add(v.scope.Mode(), intent.CheckKeys(v.svc.Annotations)...)
+	v.vendorChecks()
+	v.addViolations(violations)
+	finding.Sort(v.Denials)
+	finding.Sort(v.Warnings)
+	finding.Sort(v.Silent)
+	return v.Verdict
 }
 
-// Review is both steps for a caller that hands out no addresses, such as an offline check.
+// Review is Mutate and Validate for a caller that hands out no addresses, such as an offline check.
 func Review(cfg *config.Config, req Request) (Mutation, Verdict) {
 	mutation := Mutate(cfg, req)
-	if Passes(cfg, req) {
-		return mutation, Verdict{}
-	}
 	if assigned, err := mutation.Assign(mutation.Preferred...); err == nil {
 		mutation = assigned
 	}
 	req.Service = mutation.Service
-	v := newValidation(cfg, req.scope(cfg), req)
-	v.Warnings = slices.Clone(mutation.Warnings)
-	if pool := mutation.Pool; pool != nil {
-		v.add(config.ModeWarn, finding.New(finding.Note, codePoolPending, intent.Key(provider.IntentIPPool),
+	verdict := Validate(cfg, req)
+	verdict.Warnings = append(verdict.Warnings, mutation.Warnings...)
+	if pool := verdict.Unserved; pool != nil {
+		verdict.Denials = slices.DeleteFunc(verdict.Denials, func(f finding.Finding) bool { return f.Code == codePoolUnserved })
+		verdict.Silent = append(verdict.Silent, finding.New(finding.Note, codePoolPending, api.AnnotationIPPool,
 			"the Service gets an address from pool %s when a cluster admits it", finding.Quote(pool.Name)))
 	}
-	return mutation, v.finish(mutation.refusals, v.violations(mutation))
-}
-
-// Audit returns the rules that a stored Service breaks, whatever their mode and whoever wrote it.
-func Audit(cfg *config.Config, svc *corev1.Service, selection provider.Selection, namespaceLabels map[string]string) []policy.Violation {
-	scope := policy.For(cfg, svc.Namespace, namespaceLabels, authenticationv1.UserInfo{})
-	return scope.Judge(policy.Subject{Service: svc, Selection: selection, Applied: storedRecord(svc), Stored: svc})
-}
-
-// Unhonoured returns what admission would say of a stored Service's neutral annotations at its next update.
-func Unhonoured(cfg *config.Config, svc *corev1.Service, selection provider.Selection) []finding.Finding {
-	if !isLoadBalancer(svc) {
-		return nil
-	}
-	// Rules have no say in an unchanged Service's translation.
-	return translate(cfg, policy.Scope{}, Request{Service: svc, Old: svc, Selection: selection}).warnings
-}
-
-// storedRecord is empty when the record is unreadable.
-func storedRecord(svc *corev1.Service) intent.Record {
-	record, _ := intent.ParseRecord(svc.Annotations[api.AnnotationApplied])
-	return record
+	return mutation, verdict
 }
 
 // validation collects a verdict.
@@ -118,21 +76,6 @@ type validation struct {
 	svc   *corev1.Service
 	// neverDeny is set for a cloud controller.
 	neverDeny bool
-}
-
-func newValidation(cfg *config.Config, scope policy.Scope, req Request) *validation {
-	return &validation{scope: scope, req: req, svc: req.withStoredStatus(), neverDeny: policy.IsController(cfg, req.User)}
-}
-
-func (v *validation) finish(refusals []finding.Finding, violations []policy.Violation) Verdict {
-	v.add(config.ModeEnforce, refusals...)
-	v.add(v.scope.Mode(), intent.CheckKeys(v.svc.Annotations)...)
-	v.vendorChecks()
-	v.addViolations(violations)
-	finding.Sort(v.Denials)
-	finding.Sort(v.Warnings)
-	finding.Sort(v.Silent)
-	return v.Verdict
 }
 
 func (v *validation) add(mode config.Mode, findings ...finding.Finding) {
@@ -158,12 +101,12 @@ func (v *validation) addOld(mode config.Mode, f finding.Finding) {
 
 // untranslated refuses a new intent whose translation is missing, as it would be stored and do nothing.
 func (v *validation) untranslated(expected Mutation) {
-	for _, of := range intent.All {
-		key := intent.Key(of)
+	for _, name := range intent.All {
+		key := intent.Key(name)
 		if _, asked := v.svc.Annotations[key]; !asked || !v.req.becomesLoadBalancer() && sameSetting(v.svc, v.req.Old, key) {
 			continue
 		}
-		for written, value := range expected.record[of].Wrote {
+		for written, value := range expected.record[name].Wrote {
 			if !has(v.svc, written, value) {
 				v.add(config.ModeEnforce, finding.New(finding.Error, codeUntranslated, key,
 					"%s is missing, so lbshim's mutating webhook did not run or another one undid its work; try again, then run lbshim doctor", finding.Plain(written)))

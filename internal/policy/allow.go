@@ -89,7 +89,7 @@ func (j *judge) onPort(setting string, port provider.Port) string {
 	return fmt.Sprintf("%s on port %d", setting, j.Service.Spec.Ports[port.Index].Port)
 }
 
-func (j *judge) reportIntent(code finding.Code, of provider.Intent, facts []string, allowed string) {
+func (j *judge) reportIntent(code finding.Code, name provider.Intent, facts []string, allowed string) {
 	const mostShown = 5
 	if len(facts) == 0 {
 		return
@@ -98,21 +98,21 @@ func (j *judge) reportIntent(code finding.Code, of provider.Intent, facts []stri
 	if len(facts) > mostShown {
 		shown += fmt.Sprintf(" and %d more", len(facts)-mostShown)
 	}
-	field, fix := j.blame(of)
-	j.report(code, field, facts, "allows %s %s, and this load balancer would have %s; %s", of, allowed, shown, fix)
+	field, fix := j.blame(name)
+	j.report(code, field, facts, "allows %s %s, and this load balancer would have %s; %s", name, allowed, shown, fix)
 }
 
 // blame names what the user should edit to change an intent.
-func (j *judge) blame(of provider.Intent) (field, fix string) {
-	if _, ok := j.Service.Annotations[intent.Key(of)]; ok {
-		return intent.Key(of), "choose an allowed value"
+func (j *judge) blame(name provider.Intent) (field, fix string) {
+	if _, ok := j.Service.Annotations[intent.Key(name)]; ok {
+		return intent.Key(name), "choose an allowed value"
 	}
-	spellings := slices.DeleteFunc(j.served().KeysFor(of), func(key string) bool {
-		_, ours := j.Applied[of].Wrote[key]
+	spellings := slices.DeleteFunc(j.served().KeysFor(name), func(key string) bool {
+		_, ours := j.Applied[name].Wrote[key]
 		return ours
 	})
 	if len(spellings) == 0 {
-		return intent.Key(of), "set this annotation to an allowed value"
+		return intent.Key(name), "set this annotation to an allowed value"
 	}
 	return spellings[0], "change or remove " + strings.Join(spellings, ", ")
 }

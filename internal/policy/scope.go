@@ -60,9 +60,9 @@ func (s Scope) Mode() config.Mode {
 }
 
 // Default returns the first default that a matching rule gives for an intent. It is unset when none does.
-func (s Scope) Default(of provider.Intent) intent.Value {
+func (s Scope) Default(name provider.Intent) intent.Value {
 	for _, rule := range s.rules {
-		if value := intent.Default(of, &rule.Defaults); value != "" {
+		if value := intent.Default(name, &rule.Defaults); value != "" {
 			return value
 		}
 	}

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	codeHostnameWorkaround  finding.Code = "hostname-workaround"
 	codeHostnameLoop        finding.Code = "hostname-dns-loop"
 	codeHostnamePassThrough finding.Code = "hostname-on-pass-through"
 	codeVIPBypass           finding.Code = "vip-bypasses-load-balancer"
@@ -67,7 +66,7 @@ func checkHostname(s service, r Reading, out *report) {
 		out.warnf(codeHostnamePassThrough, name,
 			"%s takes the IP out of the status, and nodes need it there to accept this load balancer's packets, so outside traffic is likely to hang; remove the key", finding.Quote(value))
 	} else if r.AnyProxy() || r.AnyTLS() {
-		out.notef(codeHostnameWorkaround, name,
+		out.notef(CodeHostnameWorkaround, name,
 			"%s takes the IP out of the status so that pods go through the load balancer, which ipMode Proxy does with the IP in place; remove the key unless something else needs it", finding.Quote(value))
 	}
 	for published := range strings.SplitSeq(s.Annotations[externalDNSHostname], ",") {

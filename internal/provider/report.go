@@ -6,8 +6,13 @@ import (
 	"github.com/lbshim/lbshim/internal/finding"
 )
 
-// CodeDisruptive marks a change that recreates the load balancer or loses its IP. lbshim.io/allow-disruption accepts it.
-const CodeDisruptive finding.Code = "disruptive-change"
+// The codes that other packages match on.
+const (
+	// CodeDisruptive marks a change that recreates the load balancer or loses its IP. lbshim.io/allow-disruption accepts it.
+	CodeDisruptive         finding.Code = "disruptive-change"
+	CodeAddressInUse       finding.Code = "address-in-use"
+	CodeHostnameWorkaround finding.Code = "hostname-workaround"
+)
 
 // The kinds of fault that many vendors have.
 const (
@@ -25,7 +30,6 @@ const (
 	codeChangeFails        finding.Code = "change-fails"
 	codeRiskyChange        finding.Code = "risky-change"
 	codeSharedBalancer     finding.Code = "shared-load-balancer"
-	codeAddressInUse       finding.Code = "address-in-use"
 )
 
 // report collects findings. A message gives the effect, then the fix, and quotes the offending value:

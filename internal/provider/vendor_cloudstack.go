@@ -88,7 +88,7 @@ func checkCloudStackPeers(s service, peers []service, out *report) {
 			continue
 		}
 		if port, ok := commonPort(s, peer); ok {
-			out.errorf(codeAddressInUse, FieldLoadBalancerIP, "another Service has port %d on %s, so this one gets no rule for it; choose another address or port", port, finding.Quote(ip))
+			out.errorf(CodeAddressInUse, FieldLoadBalancerIP, "another Service has port %d on %s, so this one gets no rule for it; choose another address or port", port, finding.Quote(ip))
 			return
 		}
 	}

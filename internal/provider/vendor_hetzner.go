@@ -178,7 +178,7 @@ func checkHetznerChange(old, s service, out *report) {
 func checkHetznerPeers(s service, peers []service, out *report) {
 	checkSoleUser(s, peers, hzName, out)
 	if sharesValue(s, peers, hzPrivateIP) {
-		out.warnf(codeAddressInUse, hzPrivateIP, "another Service requests %s, and only one load balancer can have it; pick a free address", finding.Quote(s.get(hzPrivateIP)))
+		out.warnf(CodeAddressInUse, hzPrivateIP, "another Service requests %s, and only one load balancer can have it; pick a free address", finding.Quote(s.get(hzPrivateIP)))
 	}
 }
 

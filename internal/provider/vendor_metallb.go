@@ -193,7 +193,7 @@ func checkMetalLBPeers(s service, peers []service, out *report) {
 			case s.holdsIP(ip):
 				out.errorf(CodeDisruptive, field, "the Service would lose %s, which it shares with another one: %s; or accept that with lbshim.io/allow-disruption", finding.Plain(ip), obstacle)
 			default:
-				out.errorf(codeAddressInUse, field, "another Service has %s, so this one gets no IP; pick a free address, or to share it, %s", finding.Plain(ip), obstacle)
+				out.errorf(CodeAddressInUse, field, "another Service has %s, so this one gets no IP; pick a free address, or to share it, %s", finding.Plain(ip), obstacle)
 			}
 		}
 	}

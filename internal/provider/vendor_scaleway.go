@@ -418,7 +418,7 @@ func checkScalewayPeers(s service, peers []service, out *report) {
 		if slices.ContainsFunc(owners, func(peer service) bool {
 			return hasPriorClaim(peer, s, item) || slices.Contains(strings.Split(peer.get(scwIPs), ","), item)
 		}) {
-			out.errorf(codeAddressInUse, field, "another Service has %s, and an address serves one load balancer, so the controller fails; reserve another", finding.Quote(item))
+			out.errorf(CodeAddressInUse, field, "another Service has %s, and an address serves one load balancer, so the controller fails; reserve another", finding.Quote(item))
 		}
 	}
 }

@@ -184,7 +184,7 @@ func checkVCDPeers(s service, peers []service, out *report) {
 			continue
 		}
 		if port, ok := commonPort(s, peer); ok {
-			out.errorf(codeAddressInUse, FieldLoadBalancerIP, "another Service has port %d on %s, so the controller fails; pick another address or port", port, finding.Quote(ip))
+			out.errorf(CodeAddressInUse, FieldLoadBalancerIP, "another Service has port %d on %s, so the controller fails; pick another address or port", port, finding.Quote(ip))
 		}
 	}
 }

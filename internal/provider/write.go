@@ -27,9 +27,9 @@ var intentTopics = map[Intent]topic{
 	IntentL4:            topicL4,
 }
 
-// sparing leaves the Service's keys as they are when the intent already holds: "True" does not contradict "true".
-func (e Edit) sparing(svc *corev1.Service, holds bool) Edit {
-	if holds {
+// keepEquivalentValues leaves the Service's keys as they are when the intent is met already: "True" does not contradict "true".
+func (e Edit) keepEquivalentValues(svc *corev1.Service, met bool) Edit {
+	if met {
 		e.Remove = nil
 		maps.DeleteFunc(e.Set, func(name, value string) bool {
 			current, ok := svc.Annotations[name]
@@ -65,9 +65,9 @@ func (p *Provider) SendsProxy(svc *corev1.Service, want ProxyVersion) bool {
 func (p *Provider) WriteProxyProtocol(svc *corev1.Service, version ProxyVersion) (Edit, error) {
 	if p.vendor.writeProxy != nil {
 		edit, err := p.vendor.writeProxy(p.view(svc), version)
-		return edit.sparing(svc, p.SendsProxy(svc, version)), err
+		return edit.keepEquivalentValues(svc, p.SendsProxy(svc, version)), err
 	}
-	return Edit{}, p.unless(version == ProxyNone && !p.Read(svc).AnyProxy(), IntentProxyProtocol)
+	return Edit{}, p.errUnlessMet(version == ProxyNone && !p.Read(svc).AnyProxy(), IntentProxyProtocol)
 }
 
 // WriteClientIP lets the backend learn the client's address, or not. It never turns PROXY on, which the backend
@@ -79,7 +79,7 @@ func (p *Provider) WriteClientIP(svc *corev1.Service, preserve bool) (Edit, erro
 	if p.vendor.writeProxy != nil {
 		return clientIPByHeader(p.view(svc), preserve)
 	}
-	return Edit{}, p.unless(preserve == p.Read(svc).PreservesClientIP, IntentClientIP)
+	return Edit{}, p.errUnlessMet(preserve == p.Read(svc).PreservesClientIP, IntentClientIP)
 }
 
 // clientIPByHeader serves a proxying load balancer, where only a PROXY or an HTTP header can carry the address.
@@ -100,9 +100,9 @@ func clientIPByHeader(s service, preserve bool) (Edit, error) {
 func (p *Provider) WriteL4(svc *corev1.Service, l4 bool) (Edit, error) {
 	if p.vendor.writeL4 != nil {
 		edit, err := p.vendor.writeL4(p.view(svc), l4)
-		return edit.sparing(svc, l4 == p.Read(svc).L4()), err
+		return edit.keepEquivalentValues(svc, l4 == p.Read(svc).L4()), err
 	}
-	return Edit{}, p.unless(l4 == p.Read(svc).L4(), IntentL4)
+	return Edit{}, p.errUnlessMet(l4 == p.Read(svc).L4(), IntentL4)
 }
 
 // WritePool selects one of the provider's own pools.
@@ -110,7 +110,7 @@ func (p *Provider) WritePool(svc *corev1.Service, name string) (Edit, error) {
 	if p.vendor.writePool != nil {
 		return p.vendor.writePool(p.view(svc), name)
 	}
-	return Edit{}, p.unless(false, IntentIPPool)
+	return Edit{}, p.errUnsupported(IntentIPPool)
 }
 
 // WriteAddress requests fixed addresses, at most one of each family.
@@ -128,13 +128,18 @@ func (p *Provider) WriteAddress(svc *corev1.Service, addresses ...netip.Addr) (E
 	return setKey(FieldLoadBalancerIP, addresses[0].String()), nil
 }
 
-// unless refuses an intent that the vendor has no setting for, unless it holds already.
-func (p *Provider) unless(holds bool, intent Intent) error {
+// errUnlessMet is for an intent that the vendor has no setting for.
+func (p *Provider) errUnlessMet(met bool, intent Intent) error {
+	if met && p.vendor.leftAlone == "" {
+		return nil
+	}
+	return p.errUnsupported(intent)
+}
+
+func (p *Provider) errUnsupported(intent Intent) error {
 	switch v := p.vendor; {
 	case v.leftAlone != "":
 		return fmt.Errorf("lbshim leaves %s alone (%s); use the vendor's own annotations", v.title, v.leftAlone)
-	case holds:
-		return nil
 	case intent == IntentIPPool:
 		return fmt.Errorf("%s has no pools of its own (%s); name a pool from lbshim's config", v.title, v.support[intent])
 	default:

@@ -13,13 +13,12 @@ import (
 	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/ipmode"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 const (
 	// hairpinProxy names that project's Service, and is in each line that it adds to CoreDNS's config.
 	hairpinProxy = "hairpin-proxy"
-
-	codeHostnameWorkaround finding.Code = "hostname-workaround"
 )
 
 func (e *exam) checkWorkarounds(ctx context.Context) Result {
@@ -51,13 +50,13 @@ func (e *exam) checkWorkarounds(ctx context.Context) Result {
 func (e *exam) hidesIP(svc *corev1.Service) bool {
 	serving := e.cfg.Providers().Select(svc, e.detected).Provider
 	return svc.Spec.Type == corev1.ServiceTypeLoadBalancer && serving != nil &&
-		slices.ContainsFunc(serving.Check(svc), func(f finding.Finding) bool { return f.Code == codeHostnameWorkaround })
+		slices.ContainsFunc(serving.Check(svc), func(f finding.Finding) bool { return f.Code == provider.CodeHostnameWorkaround })
 }
 
 func (e *exam) checkServices(context.Context) Result {
 	var idle []string
 	for _, svc := range e.services {
-		unhonoured := admission.Unhonoured(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected))
+		unhonoured := admission.IneffectiveIntents(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected))
 		if slices.ContainsFunc(unhonoured, func(f finding.Finding) bool { return f.Field != api.AnnotationApplied }) {
 			idle = append(idle, nameOf(svc))
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/ipam"
 	"github.com/lbshim/lbshim/internal/ipmode"
 	"github.com/lbshim/lbshim/internal/provider"
@@ -109,15 +108,7 @@ func (s *snapshot) describe(svc *corev1.Service, index provider.PeerIndex) Servi
 }
 
 func (s *snapshot) findings(svc *corev1.Service, selection provider.Selection, index provider.PeerIndex) []finding.Finding {
-	findings := append([]finding.Finding{}, intent.CheckKeys(svc.Annotations)...)
-	findings = append(findings, admission.Unhonoured(s.cfg, svc, selection)...)
-	if serving := selection.Provider; serving != nil {
-		findings = append(findings, serving.Check(svc)...)
-		findings = append(findings, serving.CheckPeers(svc, index.Of(svc, selection))...)
-	}
-	for _, violation := range admission.Audit(s.cfg, svc, selection, s.namespaceLabels[svc.Namespace]) {
-		findings = append(findings, violation.Finding)
-	}
-	finding.Sort(findings)
-	return findings
+	return admission.StoredFindings(s.cfg, admission.Request{
+		Service: svc, Selection: selection, NamespaceLabels: s.namespaceLabels[svc.Namespace], Peers: index.Of(svc, selection),
+	})
 }

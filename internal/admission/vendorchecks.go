@@ -13,23 +13,27 @@ import (
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
+func (r Request) vendorFindings(svc *corev1.Service) []finding.Finding {
+	if p := r.Selection.Provider; p != nil {
+		return append(p.Check(svc), p.CheckPeers(svc, r.Peers)...)
+	}
+	return nil
+}
+
 // vendorChecks adds the provider's findings. Of an update's errors, only those that it adds or changes can deny.
 func (v *validation) vendorChecks() {
 	p, mode := v.req.Selection.Provider, v.scope.Mode()
 	if p == nil {
 		return
 	}
-	check := func(svc *corev1.Service) []finding.Finding {
-		return append(p.Check(svc), p.CheckPeers(svc, v.req.Peers)...)
-	}
-	findings := check(v.svc)
+	findings := v.req.vendorFindings(v.svc)
 	if v.req.becomesLoadBalancer() {
 		v.add(mode, findings...)
 		return
 	}
 	var earlier []finding.Finding
 	if slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error }) {
-		earlier = check(v.req.Old)
+		earlier = v.req.vendorFindings(v.req.Old)
 	}
 	for _, f := range findings {
 		if v.inherited(f, earlier) {

@@ -1,0 +1,20 @@
+// Package admission decides what admission does to a Service. It is pure, so the webhook and the CLI cannot disagree.
+//
+// Skip lets through what lbshim has no say in. Anything else goes through Mutate, then Validate.
+//
+// Mutate never denies. Its steps:
+//
+//  1. record.go: if the request is lbshim's own output, return it. Else start from the stored lbshim.io/applied,
+//     and put back what the request dropped. An incoming record is never trusted.
+//  2. translate.go: for each row of the intent table, write a new or changed annotation (write.go), take back a
+//     removed one (takeback.go), or apply a default (defaults.go).
+//  3. address.go: name the pool that must give an address. The caller reserves one and calls Assign.
+//
+// Validate is the source of every denial. Its steps:
+//
+//  1. Translate again, to learn what lbshim wrote and what it refused (refusals.go).
+//  2. Check the vendor's keys (vendorchecks.go) and the policy's rules. An update answers only for the faults that it adds.
+//  3. Sort the findings by mode into a Verdict. The caller binds the addresses.
+//
+// stored.go judges a Service at rest with the same checks.
+package admission

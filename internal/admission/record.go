@@ -1,0 +1,88 @@
+package admission
+
+import (
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/policy"
+	"github.com/lbshim/lbshim/internal/provider"
+)
+
+// storedRecord is empty when the record is unreadable.
+func storedRecord(svc *corev1.Service) intent.Record {
+	record, _ := intent.ParseRecord(svc.Annotations[api.AnnotationApplied])
+	return record
+}
+
+// carryRecord puts back what lbshim wrote and the request lacks. A setting that anyone has changed is no longer lbshim's.
+// Since the old object must really have each one, a forged record adds nothing.
+func (t *translation) carryRecord() {
+	t.keptText = t.old.Annotations[api.AnnotationApplied]
+	stored, err := intent.ParseRecord(t.keptText)
+	if err != nil {
+		t.warn(codeRecordUnreadable, api.AnnotationApplied, "lbshim cannot read the stored record (%v), so it takes every key for yours", err)
+		if !errors.Is(err, intent.ErrNewerRecord) {
+			t.keptText = ""
+		}
+	}
+	// A replace drops the record too, and needs no warning. A user who removes one key should learn why it is back.
+	deliberate := !t.changed(api.AnnotationApplied)
+	missing := map[string]string{}
+	for name, entry := range stored {
+		for key, value := range entry.Wrote {
+			current, present := provider.Setting(t.svc, key)
+			switch {
+			case intent.IsOurs(key) || !has(t.old, key, value) || present && current != value:
+				delete(entry.Wrote, key)
+				t.keptText = ""
+			case !present:
+				missing[key] = value
+				// Many charts state an empty loadBalancerIP, which arrives as a removal at every upgrade.
+				if deliberate && key != fieldAddress && !t.changed(intent.Key(name)) {
+					t.warn(codeRestored, key, "lbshim wrote this for %s and has put it back; to change it, set %s", name, intent.Key(name))
+				}
+			}
+		}
+		t.record[name] = entry
+	}
+	t.apply(provider.Edit{Set: missing})
+	finding.Sort(t.warnings)
+}
+
+// verifyRecord recognises lbshim's own output, as a reinvocation and /validate see it. The incoming record is
+// never trusted: what it lists is taken off, and it stands only if translating the rest gives the same object.
+// It returns that translation before and after its addresses are assigned.
+func verifyRecord(cfg *config.Config, scope policy.Scope, req Request) (unassigned, assigned Mutation, ok bool) {
+	incoming := req.Service
+	text := incoming.Annotations[api.AnnotationApplied]
+	if text == "" || !req.becomesLoadBalancer() && text == req.Old.Annotations[api.AnnotationApplied] {
+		return Mutation{}, Mutation{}, false
+	}
+	claimed, err := intent.ParseRecord(text)
+	if err != nil {
+		return Mutation{}, Mutation{}, false
+	}
+	bare := req
+	bare.Service = without(incoming, claimed)
+	unassigned = translate(cfg, scope, bare).mutation(bare).withPreferredAddresses(req)
+	assigned, err = unassigned.Assign(unassigned.Preferred...)
+	return unassigned, assigned, err == nil && len(Changes(incoming, assigned.Service).Keys()) == 0
+}
+
+// without returns a copy that lacks the settings that still have their recorded value.
+func without(svc *corev1.Service, record intent.Record) *corev1.Service {
+	var keys []string
+	for _, entry := range record {
+		for key, value := range entry.Wrote {
+			if has(svc, key, value) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return with(svc, unset(keys...))
+}
