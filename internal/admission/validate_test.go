@@ -102,6 +102,15 @@ func TestAllowDisruptionCountsOnce(t *testing.T) {
 	}}})
 }
 
+func TestAnAcceptedDisruptionDoesNotAskToBeAccepted(t *testing.T) {
+	c := &cluster{cfg: parseConfig(t, enforcing("metallb", ""))}
+	c.write(t, newService(settings{ipPool: "one"}))
+	got := c.write(t, edited(c.stored, settings{ipPool: "two", api.AnnotationAllowDisruption: "move"})).Warnings
+	if len(got) != 1 || strings.Count(got[0].Message, "accept") != 1 || !strings.Contains(got[0].Message, "releases the IP") {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestForbiddenKeysAreOpenToLbshimAlone(t *testing.T) {
 	rule := enforcing("hetzner", `{defaults: {l4Mode: true}, forbidAnnotations: ["load-balancer.hetzner.cloud/*", lbshim.io/applied]}`)
 	forged := `{"intents":{"l4-mode":{"default":"false","value":"false","wrote":{"` + hzProtocol + `":"http"}}},"version":1}`

@@ -65,6 +65,10 @@ func (v *validation) weighDisruption(f finding.Finding) finding.Finding {
 		return f
 	}
 	f.Severity = finding.Warning
+	// The message ends with the fix, which is no longer needed.
+	if at := strings.LastIndex(f.Message, "; "); at > 0 {
+		f.Message = f.Message[:at]
+	}
 	f.Message = "accepted by " + api.AnnotationAllowDisruption + ": " + f.Message
 	return f
 }

@@ -32,7 +32,11 @@ func (j *judge) proxyProtocol() {
 			facts = append(facts, j.onPort(string(port.Proxy), port))
 		}
 	}
-	j.reportIntent(codeProxyProtocol, provider.IntentProxyProtocol, facts, list(allowed))
+	words := list(allowed)
+	if slices.Equal(allowed, []config.ProxySetting{config.ProxySetting(provider.ProxyNone)}) {
+		words = `only to be off ("none")`
+	}
+	j.reportIntent(codeProxyProtocol, provider.IntentProxyProtocol, facts, words)
 }
 
 func (j *judge) l4Mode() {

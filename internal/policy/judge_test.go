@@ -50,6 +50,7 @@ func TestAllow(t *testing.T) {
 	for _, tc := range []struct{ name, provider, allow, annotations, spec, want string }{
 		{"no PROXY", "scaleway", "proxyProtocol: [none]", "", "", ""},
 		{"PROXY on one port", "scaleway", "proxyProtocol: [none]", `scw/proxy-protocol-v1: "443"`, "", "v1 on port 443"},
+		{"none is not nothing", "hetzner", "proxyProtocol: [none]", `hz/uses-proxyprotocol: "true"`, "", "allows proxy-protocol only to be off"},
 		{"a deprecated key", "scaleway", "proxyProtocol: [none]", `scw/send-proxy-v2: "1", scw/proxy-protocol-v2: "false"`, "", "v2 on port 80, v2 on port 443"},
 		{"true allows any version", "scaleway", "proxyProtocol: [true]", `scw/proxy-protocol-v1: "*"`, "", ""},
 		{"true does not allow none", "scaleway", "proxyProtocol: [true]", `scw/proxy-protocol-v1: "80"`, "", "none on port 443"},
