@@ -59,3 +59,55 @@ func (m Mutation) Assign(addresses ...netip.Addr) (Mutation, error) {
 	m.Pool, m.Preferred, m.copied = nil, nil, nil
 	return m, nil
 }
+
+// A manifest that was exported from a live Service has the address that lbshim gave that Service, and a record
+// that says so. Such an address is not the user's choice. Believing the record here can only cost its sender the address.
+
+const codeAddressReplaced finding.Code = "pool-address-replaced"
+
+// copiedFields are the address settings that the Service's own record says lbshim wrote.
+func copiedFields(p *provider.Provider, svc *corev1.Service) []string {
+	wrote := storedRecord(svc)[provider.IntentIPPool].Wrote
+	if p == nil || len(wrote) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.Read(svc).AddressFields), func(key string) bool {
+		value, recorded := wrote[key]
+		return !recorded || !has(svc, key, value)
+	})
+}
+
+// keepStoredAddress stops a copied address from moving a live load balancer.
+func (t *translation) keepStoredAddress() {
+	if !t.changed(api.AnnotationApplied) {
+		return
+	}
+	copied := copiedFields(t.provider, t.svc)
+	t.apply(Changes(t.svc, t.old).Only(func(key string) bool { return slices.Contains(copied, key) }))
+}
+
+// withPreferredAddresses asks for the addresses that the incoming Service came with, where the pool has them.
+func (m Mutation) withPreferredAddresses(req Request) Mutation {
+	if m.Pool == nil {
+		return m
+	}
+	incoming := m.provider.Read(req.Service).Addresses
+	m.Preferred = slices.DeleteFunc(slices.Clone(incoming), func(address netip.Addr) bool { return !m.Pool.Range().Contains(address) })
+	if req.becomesLoadBalancer() {
+		m.copied = incoming
+	}
+	return m
+}
+
+// replaced warns of each copied address that the Service does not get.
+func (m Mutation) replaced(assigned []netip.Addr) []finding.Finding {
+	var warnings []finding.Finding
+	for _, address := range m.copied {
+		if !slices.Contains(assigned, address) {
+			warnings = append(warnings, finding.New(finding.Warning, codeAddressReplaced, intent.Key(provider.IntentIPPool),
+				"this Service gets %v from pool %s, not %s as in its manifest, which lbshim had given to the exported Service; remove that address and %s from the manifest",
+				assigned, finding.Quote(m.Pool.Name), address, api.AnnotationApplied))
+		}
+	}
+	return warnings
+}

@@ -16,5 +16,5 @@
 //  2. Check the vendor's keys (vendorchecks.go) and the policy's rules. An update answers only for the faults that it adds.
 //  3. Sort the findings by mode into a Verdict. The caller binds the addresses.
 //
-// stored.go judges a Service at rest with the same checks.
+// StoredFindings judges a Service at rest with the same checks.
 package admission

@@ -40,7 +40,9 @@ func Mutate(cfg *config.Config, req Request) Mutation {
 		return again
 	}
 	// An export that was edited is not reproduced. An address outside the Service's pool stays, and is judged as the user's.
-	if bare, copied := withoutCopiedAddress(req); copied && req.becomesLoadBalancer() {
+	if copied := copiedFields(req.Selection.Provider, req.Service); len(copied) > 0 && req.becomesLoadBalancer() {
+		bare := req
+		bare.Service = with(req.Service, unset(copied...))
 		if mutation := translate(cfg, scope, bare).mutation(bare).withPreferredAddresses(req); len(mutation.Preferred) > 0 {
 			return mutation
 		}

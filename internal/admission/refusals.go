@@ -20,8 +20,7 @@ const (
 )
 
 func refusal(code finding.Code, field, format string, args ...any) *finding.Finding {
-	problem := finding.New(finding.Error, code, field, format, args...)
-	return &problem
+	return new(finding.New(finding.Error, code, field, format, args...))
 }
 
 func unsupported(name provider.Intent, want intent.Value, why error) *finding.Finding {
@@ -41,11 +40,6 @@ func (t *translation) unknownPool(want intent.Value, why error) *finding.Finding
 	}
 	return refusal(codeUnsupported, intent.Key(provider.IntentIPPool), "%s is not one of the pools in lbshim's config (%s)%s",
 		finding.Quote(string(want)), strings.Join(names, ", "), hint)
-}
-
-func otherKind(name provider.Intent, want intent.Value) *finding.Finding {
-	return refusal(codeUnsupported, intent.Key(name),
-		"%s needs another kind of load balancer than the live one, which cannot be converted; create a new Service with it", finding.Quote(string(want)))
 }
 
 func (t *translation) noProvider(key string) *finding.Finding {

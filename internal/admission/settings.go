@@ -2,6 +2,7 @@ package admission
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,7 +32,8 @@ func unset(keys ...string) provider.Edit { return provider.Edit{Remove: keys} }
 // Changes is the edit that turns one Service's settings into another's.
 func Changes(before, after *corev1.Service) provider.Edit {
 	edit := provider.Edit{Set: map[string]string{}}
-	note := func(key string) {
+	fields := []string{fieldTrafficPolicy, fieldAddress}
+	for _, key := range slices.AppendSeq(slices.AppendSeq(fields, maps.Keys(before.Annotations)), maps.Keys(after.Annotations)) {
 		switch value, present := provider.Setting(after, key); {
 		case sameSetting(before, after, key):
 		case present || key == fieldTrafficPolicy:
@@ -40,14 +42,6 @@ func Changes(before, after *corev1.Service) provider.Edit {
 			edit.Remove = append(edit.Remove, key)
 		}
 	}
-	for key := range before.Annotations {
-		note(key)
-	}
-	for key := range after.Annotations {
-		note(key)
-	}
-	note(fieldTrafficPolicy)
-	note(fieldAddress)
 	return edit
 }
 

@@ -22,12 +22,8 @@ func (r Request) vendorFindings(svc *corev1.Service) []finding.Finding {
 
 // vendorChecks adds the provider's findings. Of an update's errors, only those that it adds or changes can deny.
 func (v *validation) vendorChecks() {
-	p, mode := v.req.Selection.Provider, v.scope.Mode()
-	if p == nil {
-		return
-	}
-	findings := v.req.vendorFindings(v.svc)
-	if v.req.becomesLoadBalancer() {
+	mode, findings := v.scope.Mode(), v.req.vendorFindings(v.svc)
+	if v.req.becomesLoadBalancer() || v.req.Selection.Provider == nil {
 		v.add(mode, findings...)
 		return
 	}
@@ -42,7 +38,7 @@ func (v *validation) vendorChecks() {
 			v.add(mode, v.weighDisruption(f))
 		}
 	}
-	for _, f := range p.CheckChange(v.req.Old, v.svc) {
+	for _, f := range v.req.Selection.Provider.CheckChange(v.req.Old, v.svc) {
 		v.add(mode, v.weighDisruption(f))
 	}
 }

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"errors"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +10,8 @@ import (
 	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/provider"
 )
+
+var errOtherKind = errors.New("it needs another kind of load balancer than the live one, which cannot be converted; create a new Service with it")
 
 func (t *translation) served(svc *corev1.Service) intent.Service {
 	return intent.Service{Service: svc, Provider: t.provider, Config: t.cfg}
@@ -46,7 +49,7 @@ func (t *translation) write(name provider.Intent, want intent.Value) *finding.Fi
 		}
 	}
 	if t.changesLiveKind(written) {
-		return otherKind(name, want)
+		return unsupported(name, want, errOtherKind)
 	}
 	t.commit(name, want, changes)
 	return nil
@@ -76,22 +79,19 @@ func (t *translation) changesLiveKind(written *corev1.Service) bool {
 
 // commit applies the changes, and records them as the intent's own.
 func (t *translation) commit(name provider.Intent, value intent.Value, changes provider.Edit) {
-	for _, key := range changes.Keys() {
-		t.disown(key)
-	}
-	wrote := map[string]string{}
-	maps.Copy(wrote, t.record[name].Wrote)
+	t.disown(changes.Keys()...)
+	wrote := maps.Collect(maps.All(t.record[name].Wrote))
 	maps.Copy(wrote, changes.Set)
 	t.keptText, t.record[name] = "", intent.Entry{Default: t.record[name].Default, Value: value, Wrote: wrote}
 	t.apply(changes)
 }
 
-func (t *translation) disown(key string) {
+func (t *translation) disown(keys ...string) {
 	for name, entry := range t.record {
-		if _, ok := entry.Wrote[key]; ok {
-			entry.Wrote = maps.Clone(entry.Wrote)
+		entry.Wrote = maps.Clone(entry.Wrote)
+		for _, key := range keys {
 			delete(entry.Wrote, key)
-			t.record[name] = entry
 		}
+		t.record[name] = entry
 	}
 }

@@ -84,9 +84,10 @@ func TestEveryDefaultOfTheConfigHasOneRow(t *testing.T) {
 }
 
 func TestTheProvidersDescribeEveryRow(t *testing.T) {
-	p, _ := config.Default().Providers().Get(provider.Hetzner)
+	providers := config.Default().Providers().Describe()
+	hetzner := providers[slices.IndexFunc(providers, func(d provider.Description) bool { return d.Name == provider.Hetzner })]
 	var described []provider.Intent
-	for _, support := range p.Describe().Intents {
+	for _, support := range hetzner.Intents {
 		described = append(described, support.Intent)
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(described)), slices.Sorted(slices.Values(All))) {

@@ -85,7 +85,7 @@ func (j *judge) ipMode() {
 	if vendors := string(j.reading.AskedIPMode); vendors != "" && !slices.Contains(allowed, vendors) {
 		j.report(codeIPMode, "metadata.annotations", []string{"vendor " + vendors},
 			"allows the ipMode overrides %s, and %s's own ipMode annotation asks for %s; remove that annotation",
-			list(allowed), j.provider.Name(), finding.Quote(vendors))
+			list(allowed), j.served.Provider.Name(), finding.Quote(vendors))
 	}
 }
 
@@ -111,7 +111,7 @@ func (j *judge) blame(name provider.Intent) (field, fix string) {
 	if _, ok := j.Service.Annotations[intent.Key(name)]; ok {
 		return intent.Key(name), "choose an allowed value"
 	}
-	spellings := slices.DeleteFunc(j.served().KeysFor(name), func(key string) bool {
+	spellings := slices.DeleteFunc(j.served.KeysFor(name), func(key string) bool {
 		_, ours := j.Applied[name].Wrote[key]
 		return ours
 	})

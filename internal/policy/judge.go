@@ -65,7 +65,7 @@ func (s Scope) Judge(subject Subject) []Violation {
 	j := judge{Subject: subject, scope: s}
 	if p := subject.Selection.Provider; p != nil {
 		if _, leftAlone := p.LeftAlone(); !leftAlone {
-			j.provider, j.reading = p, p.Read(subject.Service)
+			j.served, j.reading = intent.Service{Service: subject.Service, Provider: p, Config: s.cfg}, p.Read(subject.Service)
 		}
 	}
 	for _, j.rule = range s.rules {
@@ -81,16 +81,12 @@ func (s Scope) Judge(subject Subject) []Violation {
 type judge struct {
 	Subject
 	scope Scope
-	// provider is nil when lbshim cannot read the load balancer.
-	provider *provider.Provider
-	reading  provider.Reading
+	// served has no provider when lbshim cannot read the load balancer.
+	served  intent.Service
+	reading provider.Reading
 
 	rule       *config.Rule
 	violations []Violation
-}
-
-func (j *judge) served() intent.Service {
-	return intent.Service{Service: j.Service, Provider: j.provider, Config: j.scope.cfg}
 }
 
 // report adds a violation whose message starts with the rule's name.
@@ -114,7 +110,7 @@ func (j *judge) forbiddenAnnotations() {
 }
 
 func (j *judge) writtenBack(key string) bool {
-	if j.provider == nil || !j.provider.WritesBack(key) {
+	if j.served.Provider == nil || !j.served.Provider.WritesBack(key) {
 		return false
 	}
 	return j.Stored != nil && j.Stored.Annotations[key] == j.Service.Annotations[key] ||
@@ -131,7 +127,7 @@ func (j *judge) limits() {
 		j.report(codeUnmappedClass, "spec.loadBalancerClass", []string{*class},
 			"limits load balancers, and lbshim cannot read those of class %s; remove the class, or have it mapped under classes in lbshim's config",
 			finding.Quote(*class))
-	case j.provider == nil:
+	case j.served.Provider == nil:
 		j.report(codeUnreadable, "spec.type", []string{"provider"},
 			"limits load balancers, and lbshim does not know how this cluster's controller builds them; have provider set to a supported one in lbshim's config")
 	default:

@@ -74,7 +74,7 @@ func (j *judge) unselected() source {
 		name = string(j.scope.Default(provider.IntentIPPool))
 	}
 	pool, ok := j.scope.cfg.Pool(name)
-	if ok && !pool.Allocates() && len(pool.Annotations) == 0 && len(j.served().KeysFor(provider.IntentIPPool)) == 0 {
+	if ok && !pool.Allocates() && len(pool.Annotations) == 0 && len(j.served.KeysFor(provider.IntentIPPool)) == 0 {
 		return source{pool: name}
 	}
 	return source{stray: "whatever address the provider picks, as it names no pool that lbshim can read", fact: "no pool"}
@@ -104,7 +104,7 @@ func (j *judge) aliases() []*config.Pool {
 }
 
 func (j *judge) providerPoolOf(alias *config.Pool) string {
-	return j.provider.Read(&corev1.Service{ObjectMeta: metav1.ObjectMeta{Annotations: alias.Annotations}}).Pool
+	return j.served.Provider.Read(&corev1.Service{ObjectMeta: metav1.ObjectMeta{Annotations: alias.Annotations}}).Pool
 }
 
 // fixedAddresses places the addresses that the Service requests, except through an alias's own keys.

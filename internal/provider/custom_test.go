@@ -120,7 +120,7 @@ func TestCustomProviderWinsDetectionAndClasses(t *testing.T) {
 	if got := ipmode.Decide(cfg, svc, sel); sel.Provider != p || got.Reason != ipmode.ReasonPassThrough {
 		t.Errorf("got %+v, want a pass-through load balancer to refuse Proxy", got)
 	}
-	if edit, err := p.WriteClientIP(svc, true); err != nil || edit.Set[FieldTrafficPolicy] != string(corev1.ServiceExternalTrafficPolicyLocal) {
+	if edit, err := p.WriteClientIP(svc, true); err != nil || edit.Set[provider.FieldTrafficPolicy] != string(corev1.ServiceExternalTrafficPolicyLocal) {
 		t.Errorf("got %+v, %v; want the policy Local", edit, err)
 	}
 }

@@ -76,10 +76,8 @@ func setKey(name, value string) Edit { return Edit{Set: map[string]string{name: 
 
 // with returns the edit with one more key set.
 func (e Edit) with(name, value string) Edit {
-	set := map[string]string{}
-	maps.Copy(set, e.Set)
-	set[name] = value
-	e.Set = set
+	e.Set = maps.Collect(maps.All(e.Set))
+	e.Set[name] = value
 	return e
 }
 

@@ -47,17 +47,14 @@ func trafficPolicyFor(preserve bool) Edit {
 	return Edit{Remove: []string{FieldTrafficPolicy}}
 }
 
-// SendsProxy reports whether every TCP port has the given PROXY setting. A version that is not chosen matches any.
+// SendsProxy reports whether every TCP port has the given PROXY setting. ProxyOn is met by any version.
 func (p *Provider) SendsProxy(svc *corev1.Service, want ProxyVersion) bool {
 	r := p.Read(svc)
 	if want == ProxyNone {
 		return !r.AnyProxy()
 	}
 	return r.AnyProxy() && !slices.ContainsFunc(r.Ports, func(port Port) bool {
-		if !port.hasProxy() {
-			return isTCP(&svc.Spec.Ports[port.Index])
-		}
-		return port.Proxy != want && port.Proxy != ProxyOn && want != ProxyOn
+		return isTCP(&svc.Spec.Ports[port.Index]) && port.Proxy != want && (want != ProxyOn || !port.hasProxy())
 	})
 }
 

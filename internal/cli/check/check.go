@@ -88,6 +88,7 @@ type subject struct {
 	file    string
 	source  *manifest.Service
 	request admission.Request
+	stored  *corev1.Service
 }
 
 // Run judges each Service as a create, beside the other Services of the files.
@@ -95,6 +96,7 @@ func Run(cfg *config.Config, files []*manifest.File, options Options) *Report {
 	report := &Report{Services: []Service{}, Problems: []manifest.Problem{}}
 	namespaces := newNamespaces(files, options.NamespaceLabels)
 	var subjects []subject
+	index := provider.PeerIndex{}
 	for _, file := range files {
 		report.Problems = append(report.Problems, file.Problems...)
 		report.OtherObjects += file.OtherObjects
@@ -105,36 +107,22 @@ func Run(cfg *config.Config, files []*manifest.File, options Options) *Report {
 			}
 			svc := asReceived(source.Object, options.Namespace)
 			request := admission.Request{Service: svc, Selection: cfg.Providers().Select(svc, ""), NamespaceLabels: namespaces.labels(svc.Namespace)}
-			subjects = append(subjects, subject{file.Name, source, request})
+			// Peers are compared as a cluster would store them, which is after mutation.
+			stored := admission.Mutate(cfg, request).Service
+			index.Add(stored, request.Selection)
+			subjects = append(subjects, subject{file.Name, source, request, stored})
 		}
 	}
 
-	index, skips := indexPeers(cfg, subjects), newSkips(cfg, namespaces)
+	skips := newSkips(cfg, namespaces)
 	for _, s := range subjects {
-		if needsPeers(s.request) {
-			s.request.Peers = index.Of(admission.Mutate(cfg, s.request).Service, s.request.Selection)
-		}
+		s.request.Peers = index.Of(s.stored, s.request.Selection)
 		mutation, verdict := admission.Review(cfg, s.request)
 		report.Services = append(report.Services, s.describe(cfg, mutation, verdict))
 		skips.note(s.request)
 	}
 	report.Skipped = skips.list()
 	return report
-}
-
-func needsPeers(request admission.Request) bool {
-	return request.Selection.Provider != nil && request.Selection.Provider.NeedsPeers()
-}
-
-// indexPeers holds the Services as a cluster would store them, which is after mutation.
-func indexPeers(cfg *config.Config, subjects []subject) provider.PeerIndex {
-	index := provider.PeerIndex{}
-	for _, s := range subjects {
-		if needsPeers(s.request) {
-			index.Add(admission.Mutate(cfg, s.request).Service, s.request.Selection)
-		}
-	}
-	return index
 }
 
 func (s subject) describe(cfg *config.Config, mutation admission.Mutation, verdict admission.Verdict) Service {

@@ -31,7 +31,7 @@ func (s skips) add(rule, message string) { s.found[Skip{rule, message}] = true }
 
 func (s skips) note(request admission.Request) {
 	s.add("live-changes", "each Service is judged as new, so an edit that would disrupt a live load balancer is not found")
-	if needsPeers(request) {
+	if p := request.Selection.Provider; p != nil && p.NeedsPeers() {
 		s.add("cluster-conflicts", "names and addresses are compared only among these files")
 	}
 	if slices.ContainsFunc(s.cfg.Pools, func(pool config.Pool) bool { return pool.Allocates() }) {
