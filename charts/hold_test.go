@@ -113,9 +113,10 @@ func TestHoldPolicyYieldsToTheWebhook(t *testing.T) {
 		t.Fatalf("with PROXY on: stored %q", got)
 	}
 	l.patch(t, "tenant", name, annotation(proxyOnKey, "false"))
-	for range 2 {
-		if got := l.patch(t, ccm, name, setStatus, "status"); got != "VIP" {
-			t.Errorf("with PROXY off: stored %q", got)
+	// The first write starts the wait, and only then does the policy tell of the controller's VIP.
+	for i, want := range []string{"Proxy", "Proxy", "VIP", "VIP"} {
+		if got := l.patch(t, ccm, name, setStatus, "status"); got != want {
+			t.Errorf("with PROXY off, sync %d stored %q, want %q", i+1, got, want)
 		}
 	}
 }

@@ -107,6 +107,20 @@ func (s *scene) expect(name string, mode corev1.LoadBalancerIPMode, managed bool
 	})
 }
 
+// report plays the cloud controller's Events.
+func (s *scene) report(name string, reasons ...api.EventReason) {
+	s.Helper()
+	svc := s.get(name)
+	for _, reason := range reasons {
+		_, err := s.server.Client.CoreV1().Events(s.namespace).Create(s.Context(), &corev1.Event{
+			ObjectMeta:     metav1.ObjectMeta{GenerateName: name + "-"},
+			InvolvedObject: corev1.ObjectReference{Kind: "Service", Namespace: s.namespace, Name: name, UID: svc.UID},
+			Reason:         string(reason), LastTimestamp: metav1.Now(),
+		}, metav1.CreateOptions{})
+		apiserver.Must(s, err)
+	}
+}
+
 // settle returns once the patcher has worked through all that came before. It costs one write.
 func (s *scene) settle() {
 	s.Helper()
@@ -117,10 +131,10 @@ func (s *scene) settle() {
 
 var markers atomic.Int32
 
-// events returns a Service's Event reasons, sorted, each as often as it happened.
+// events returns the reasons of lbshim's Events about a Service, sorted, each as often as it happened.
 func (s *scene) events(name string) []api.EventReason {
 	s.Helper()
-	list, err := s.server.Client.CoreV1().Events(s.namespace).List(s.Context(), metav1.ListOptions{FieldSelector: "involvedObject.name=" + name})
+	list, err := s.server.Client.CoreV1().Events(s.namespace).List(s.Context(), metav1.ListOptions{FieldSelector: "source=lbshim,involvedObject.name=" + name})
 	apiserver.Must(s, err)
 	var reasons []api.EventReason
 	for _, event := range list.Items {

@@ -12,11 +12,11 @@ func fight(delay, span time.Duration) (writes int) {
 	var past history
 	start := time.Unix(1000, 0)
 	for now := start; now.Before(start.Add(span)); {
-		if pause := past.pause(now, ipmode.Hold); pause > 0 {
+		if pause := past.pause(now, ipmode.Decision{Action: ipmode.Hold}); pause > 0 {
 			now = now.Add(pause)
 			continue
 		}
-		past.wrote(now, ipmode.Hold)
+		past.wrote(now, ipmode.Decision{Action: ipmode.Hold})
 		writes++
 		now = now.Add(delay)
 	}
@@ -36,15 +36,5 @@ func TestAnyFightStaysUnderOneWriteASecond(t *testing.T) {
 func TestOrdinaryRepairsAreNeverDelayed(t *testing.T) {
 	if writes := fight(3*time.Second, time.Minute); writes != 20 {
 		t.Errorf("%d repairs of 20", writes)
-	}
-}
-
-func TestDoubtAboutTheKindOfLoadBalancerEnds(t *testing.T) {
-	var past history
-	start, hold := time.Unix(1000, 0), ipmode.Decision{Action: ipmode.Hold}
-	past.doubt(start, ipmode.Decision{KnownPassThrough: true}, address)
-	edited := start.Add(time.Hour)
-	if first, later := past.doubt(edited, hold, address), past.doubt(edited.Add(doubtFor), hold, address); first != doubtFor || later > 0 {
-		t.Errorf("waits %v at the edit and %v after that", first, later)
 	}
 }

@@ -103,7 +103,7 @@ func (m *metrics) stateOf(svc *corev1.Service) serviceState {
 	switch {
 	case !ipmode.HasIP(svc):
 		return statePending
-	case m.cfg.IPMode.Action != config.ActionDisabled && ipmode.Plan(ipmode.Advise(m.cfg, svc, m.view.Select(svc)), svc).Mode != "":
+	case m.cfg.IPMode.Action != config.ActionDisabled && ipmode.Plan(ipmode.Advise(m.cfg, svc, m.view.Select(svc), ipmode.Sync{}), svc).Mode != "":
 		return stateWrong
 	case ipmode.Held(svc):
 		return stateHeld

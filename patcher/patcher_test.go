@@ -25,8 +25,8 @@ func TestBackfillWritesOnceAndOnlyWhereNeeded(t *testing.T) {
 	s.expect("needs", proxy, true)
 	s.settle()
 
-	if got := r.writes.Load(); got != 2 {
-		t.Errorf("%d writes, want one for the Service and one for the marker", got)
+	if got := r.writes.Load(); got != 3 {
+		t.Errorf("%d writes, want one for the Service, one to record the vendor's PROXY and one for the marker", got)
 	}
 	s.expectEvents("needs", api.EventSet)
 	s.expectEvents("plain")
@@ -43,6 +43,7 @@ func TestEachChangeInAServicesLifeHasOneEvent(t *testing.T) {
 	s.setStatus("edge", vip, address)
 	s.expect("edge", proxy, true)
 	s.edit("edge", proxyOff)
+	s.report("edge", api.EventSyncStarted, api.EventSyncSucceeded)
 	s.expect("edge", vip, false)
 	s.edit("edge", proxyOn)
 	s.expect("edge", proxy, true)
@@ -92,25 +93,6 @@ func TestAnUnknownProviderIsExplainedUntilNodesShowIt(t *testing.T) {
 	t.Cleanup(func() { apiserver.Must(t, nodes.Delete(context.Background(), "node", metav1.DeleteOptions{})) })
 	s.expect("edge", proxy, true)
 	s.edit("edge", func(svc *corev1.Service) { svc.Finalizers = nil })
-}
-
-func TestAnEditedKindOfLoadBalancerIsNotBelievedAtOnce(t *testing.T) {
-	const prefix = "service.beta.kubernetes.io/do-loadbalancer-"
-	s := newScene(t)
-	s.provision("stated", vip, fixture.Annotated(prefix+"type", "REGIONAL_NETWORK"))
-	s.provision("assumed", vip)
-	regional := []fixture.Option{fixture.Annotated(prefix+"type", "REGIONAL"), fixture.Annotated(prefix+"enable-proxy-protocol", "true")}
-	s.expectMetric(s.start("provider: digitalocean", nil), "lbshim_leader", "", 1)
-	s.provision("marker", vip, regional...)
-	s.expect("marker", proxy, true)
-
-	s.edit("stated", regional...)
-	s.edit("assumed", regional...)
-	s.expect("assumed", proxy, true)
-	s.expectEvents("stated", api.EventUnsure)
-	s.expect("stated", vip, false)
-	s.setStatus("stated", vip, "203.0.113.99")
-	s.expect("stated", proxy, true)
 }
 
 func TestOnlyTheLeaderWritesAndAStandbyTakesOver(t *testing.T) {

@@ -20,14 +20,17 @@ const requestTimeout = 15 * time.Second
 // sync brings one Service's status in line with the decision. It is safe to repeat.
 func (c *controller) sync(ctx context.Context, name cache.ObjectName) error {
 	svc, found := c.View.Service(name)
-	if !found || svc.Spec.Type != corev1.ServiceTypeLoadBalancer && !ipmode.HasCondition(svc) {
+	if !found || svc.Spec.Type != corev1.ServiceTypeLoadBalancer && !ipmode.HasAnyCondition(svc) {
 		c.history.forget(name)
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	svc, err := c.support.withIPMode(ctx, c.Client, svc)
-	if svc == nil {
+	svc, err := c.View.Whole(ctx, svc)
+	if err != nil {
+		return err
+	}
+	if svc, err = c.support.withIPMode(ctx, c.Client, svc); svc == nil {
 		return err
 	}
 
@@ -36,28 +39,26 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) error {
 		// The cache has not seen our own write yet; its event brings us back.
 		return nil
 	}
-	decision := c.decide(svc)
-	if wait := past.doubt(time.Now(), decision, firstIP(svc)); wait > 0 && decision.Action == ipmode.Hold {
+	lastEdit := c.edits.of(svc.UID)
+	latest, wait := lastEdit.relate(svc, c.syncs.Latest(svc.UID), time.Now())
+	if wait > 0 {
 		c.queue.AddAfter(name, wait)
-		decision = ipmode.KindChanged()
 	}
-	c.explain(svc, decision, past)
-	change := ipmode.Plan(decision, svc)
-	if change.Empty() {
-		return nil
+	decision := ipmode.Decide(c.Config, svc, c.View.Select(svc), latest)
+	c.explain(svc, decision, latest, past)
+	if change := ipmode.Plan(decision, svc); !change.Empty() {
+		if pause := past.pause(time.Now(), decision); pause > 0 {
+			c.backOff(svc, past, pause)
+			return nil
+		}
+		if err := c.write(ctx, svc, decision, change, past); err != nil {
+			return err
+		}
 	}
-	if pause := past.pause(time.Now(), decision.Action); pause > 0 {
-		c.backOff(svc, past, pause)
-		return nil
+	if ipmode.IsLive(svc) && !ipmode.Newer(lastEdit.version, svc.ResourceVersion) {
+		c.edits.stored(svc.UID, lastEdit)
 	}
-	return c.write(ctx, svc, decision, change, past)
-}
-
-func firstIP(svc *corev1.Service) string {
-	if entries := svc.Status.LoadBalancer.Ingress; len(entries) > 0 {
-		return entries[0].IP
-	}
-	return ""
+	return nil
 }
 
 func (c *controller) write(ctx context.Context, svc *corev1.Service, decision ipmode.Decision, change ipmode.Change, past *history) error {
@@ -67,7 +68,7 @@ func (c *controller) write(ctx context.Context, svc *corev1.Service, decision ip
 	if err != nil {
 		return fmt.Errorf("patch the status: %w", err)
 	}
-	past.wrote(time.Now(), decision.Action)
+	past.wrote(time.Now(), decision)
 	if stored.ResourceVersion == svc.ResourceVersion {
 		// Some admission step undid the write, so no event will bring us back.
 		c.queue.Add(cache.MetaObjectToName(svc))
@@ -90,15 +91,17 @@ func (c *controller) backOff(svc *corev1.Service, past *history, pause time.Dura
 }
 
 // explain says, once for each reason, why a Service is left as it is.
-func (c *controller) explain(svc *corev1.Service, decision ipmode.Decision, past *history) {
+func (c *controller) explain(svc *corev1.Service, decision ipmode.Decision, latest ipmode.Sync, past *history) {
 	observing := c.Config.IPMode.Action == config.ActionObserve
 	if observing {
-		decision = ipmode.Advise(c.Config, svc, c.View.Select(svc))
+		decision = ipmode.Advise(c.Config, svc, c.View.Select(svc), latest)
 	}
 	current := ipmode.Current(svc)
 	unsure := decision.Unsure() && current != "" && (current != corev1.LoadBalancerIPModeProxy || ipmode.Held(svc))
 	wouldSet := observing && decision.Action == ipmode.Hold && current == corev1.LoadBalancerIPModeVIP
 	switch {
+	case decision.Reason == ipmode.ReasonNotSynced:
+		return
 	case !unsure && !wouldSet:
 		past.explained = ""
 		return

@@ -19,9 +19,9 @@ func (r *reviewer) mutateStatus(_ context.Context, req *request) (verdict, error
 	return verdict{patch: change.Patch(time.Now())}, nil
 }
 
-func (r *reviewer) decide(svc *corev1.Service) ipmode.Decision {
+func (r *reviewer) decide(svc *corev1.Service, sync ipmode.Sync) ipmode.Decision {
 	if !r.View.Synced() {
-		return ipmode.NotSynced()
+		return ipmode.NotSynced(svc, sync)
 	}
-	return ipmode.Decide(r.Config, svc, r.View.Select(svc))
+	return ipmode.Decide(r.Config, svc, r.View.Select(svc), sync)
 }

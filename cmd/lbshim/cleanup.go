@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
@@ -21,7 +20,7 @@ func newCleanupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cleanup",
 		Short: "Remove lbshim's conditions and address claims after an uninstall",
-		Long: `Remove lbshim's condition from every Service, and delete its Leases, in all namespaces.
+		Long: `Remove lbshim's conditions from every Service, and delete its Leases, in all namespaces.
 
 It refuses while a release is installed. Without --revert it changes no ipMode.`,
 		Example: `  # See what is left
@@ -51,29 +50,13 @@ It refuses while a release is installed. Without --revert it changes no ipMode.`
 			})
 		},
 	}
-	cmd.Flags().Var((*dryRunFlag)(&options.DryRun), "dry-run", "List the changes and make none; kubectl's client and server both mean that")
-	cmd.Flags().Lookup("dry-run").NoOptDefVal = "true"
+	registerDryRun(cmd, &options.DryRun, "List the changes and make none")
 	cmd.Flags().BoolVar(&options.Revert, "revert", false, "Also set ipMode back to VIP where lbshim had set Proxy")
 	output.register(cmd, formatJSON, formatYAML)
 	kubectl.register(cmd, "")
 	// This fails only for a flag that does not exist.
 	_ = cmd.Flags().MarkHidden("namespace")
 	return cmd
-}
-
-// dryRunFlag is a boolean that also takes kubectl's spellings.
-type dryRunFlag bool
-
-func (f *dryRunFlag) Type() string   { return "bool" }
-func (f *dryRunFlag) String() string { return strconv.FormatBool(bool(*f)) }
-
-func (f *dryRunFlag) Set(text string) error {
-	on, err := strconv.ParseBool(text)
-	if err != nil && !slices.Contains([]string{"client", "server", "none"}, text) {
-		return errors.New("use client, server or none")
-	}
-	*f = dryRunFlag(on || text == "client" || text == "server")
-	return nil
 }
 
 var cleanupOutcomes = map[cleanup.Action]string{

@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
@@ -17,7 +14,7 @@ import (
 type statusFlags struct {
 	kubectl                            kubectlFlags
 	output                             outputFlag
-	allNamespaces                      bool
+	services                           serviceFlags
 	config, provider, releaseNamespace string
 }
 
@@ -55,12 +52,11 @@ It only reads. It uses the installed config; before an install it is a preview.`
 			})
 		},
 	}
-	cmd.Flags().BoolVarP(&flags.allNamespaces, "all-namespaces", "A", false, "Show the Services of every namespace")
+	flags.services.register(cmd, &flags.kubectl)
 	cmd.Flags().StringVar(&flags.config, "config", "", "Preview with this config file in place of the installed one")
 	cmd.Flags().StringVar(&flags.provider, "provider", "", "Preview with this provider in place of the config's")
 	cmd.Flags().StringVar(&flags.releaseNamespace, "release-namespace", "", releaseNamespaceUsage)
 	flags.output.register(cmd, formatWide, formatJSON, formatYAML)
-	flags.kubectl.register(cmd, "Namespace of the Services; the context's by default")
 	completeProviders(cmd)
 	return cmd
 }
@@ -69,26 +65,9 @@ const releaseNamespaceUsage = "Namespace that lbshim is installed in; searched f
 
 func (f *statusFlags) options(args []string) (status.Options, error) {
 	options := status.Options{ReleaseNamespace: f.releaseNamespace, Provider: provider.Name(f.provider)}
-	if len(args) > 0 {
-		if f.allNamespaces {
-			return options, errors.New("a Service is named within one namespace: use -n in place of -A")
-		}
-		options.Name = args[0]
-		if kind, name, typed := strings.Cut(args[0], "/"); typed {
-			if kind != "svc" && kind != "service" && kind != "services" {
-				return options, fmt.Errorf("%q is not the name of a Service; give its namespace with -n", args[0])
-			}
-			options.Name = name
-		}
-	}
 	var err error
-	if f.config != "" {
-		if options.Config, err = config.Load(f.config); err != nil {
-			return options, err
-		}
-	}
-	if !f.allNamespaces {
-		options.Namespace, _, err = f.kubectl.config().Namespace()
+	if options.Namespace, options.Name, err = f.services.choose(args); err == nil && f.config != "" {
+		options.Config, err = config.Load(f.config)
 	}
 	return options, err
 }

@@ -55,7 +55,7 @@ func statusRemarks(report *status.Report) []string {
 		remarks = append(remarks, "ipMode is wrong on "+plural(changes, "Service")+"; if that lasts, run lbshim doctor")
 	}
 	if byVendor > 0 {
-		remarks = append(remarks, "the vendor sets Proxy itself on "+plural(byVendor, "Service")+"; docs/uninstall.md says how to hand the rest over")
+		remarks = append(remarks, "the vendor sets Proxy itself on "+plural(byVendor, "Service")+"; lbshim handover tries the rest")
 	}
 	if unproven > 0 {
 		remarks = append(remarks, "on "+plural(unproven, "Service")+", Proxy may be left from lbshim; the cloud controller's next sync shows whether it stays")

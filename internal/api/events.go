@@ -14,5 +14,9 @@ const (
 	EventObserved  EventReason = "IPModeObserved"
 )
 
-// EventSyncSucceeded is how Kubernetes' service controller, which cloud controllers share, ends a sync.
-const EventSyncSucceeded EventReason = "EnsuredLoadBalancer"
+// The Events with which Kubernetes' service controller, which cloud controllers share, starts and ends a sync.
+const (
+	EventSyncStarted   EventReason = "EnsuringLoadBalancer"
+	EventSyncSucceeded EventReason = "EnsuredLoadBalancer"
+	EventSyncFailed    EventReason = "SyncLoadBalancerFailed"
+)

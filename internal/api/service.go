@@ -21,6 +21,8 @@ const (
 	AnnotationAllowDisruption = Prefix + "allow-disruption"
 	// AnnotationApplied records what lbshim wrote.
 	AnnotationApplied = Prefix + "applied"
+	// AnnotationHandover is added and removed by `lbshim handover`, to make the cloud controller sync.
+	AnnotationHandover = Prefix + "handover"
 	// AnnotationProbe, in a dry run, makes each webhook answer with its ProbeWarning.
 	AnnotationProbe = Prefix + "probe"
 )
@@ -30,6 +32,17 @@ const IPModeIgnore = "ignore"
 
 // ConditionIPModeManaged is True while lbshim holds Proxy, with the trigger as its reason.
 const ConditionIPModeManaged = Prefix + "IPModeManaged"
+
+// ConditionEvidence holds, as JSON in its message, what lbshim has seen of the load balancer.
+const ConditionEvidence = Prefix + "Evidence"
+
+// The reasons of ConditionEvidence.
+const (
+	EvidenceRecorded = "Recorded"
+	// EvidenceAwaitingSync asks the hold policy to replace it with EvidenceWroteVIP when it corrects a write.
+	EvidenceAwaitingSync = "AwaitingSync"
+	EvidenceWroteVIP     = "ControllerWroteVIP"
+)
 
 // CleanupFinalizer is on a Service from before its cloud controller builds a load balancer until it has removed it.
 const CleanupFinalizer = "service.kubernetes.io/load-balancer-cleanup"

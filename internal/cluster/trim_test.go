@@ -105,7 +105,7 @@ func TestAnInflatedServiceIsCachedSmallAndStillReadRight(t *testing.T) {
 		}
 		svc, err := view.Whole(t.Context(), cached)
 		apiserver.Must(t, err)
-		if got := ipmode.Decide(view.cfg, svc, view.Select(svc)); got.Action != ipmode.Hold || !ipmode.Held(cached) {
+		if got := ipmode.Decide(view.cfg, svc, view.Select(svc), ipmode.Sync{}); got.Action != ipmode.Hold || !ipmode.Held(cached) {
 			t.Errorf("%s: held %v, decision %+v", name, ipmode.Held(cached), got)
 		}
 		if stored := fixture.With(heldService(), inflations[name]); len(svc.Spec.Ports) != len(stored.Spec.Ports) ||

@@ -18,6 +18,9 @@ var userNames = func() (names []string) {
 	return append(names, "ip-mode", "allow-disruption")
 }()
 
+// toolKeys are the annotations that lbshim itself writes.
+var toolKeys = []string{api.AnnotationApplied, api.AnnotationProbe, api.AnnotationHandover}
+
 // CheckKeys warns of keys that look meant for lbshim and that it does not read.
 func CheckKeys(annotations map[string]string) []finding.Finding {
 	var findings []finding.Finding
@@ -27,7 +30,7 @@ func CheckKeys(annotations map[string]string) []finding.Finding {
 			domain, name = strings.TrimSuffix(api.Prefix, "/"), key
 		}
 		ours := IsOurs(key)
-		if ours && (slices.Contains(userNames, name) || key == api.AnnotationApplied || key == api.AnnotationProbe) || !ours && !resemblesDomain(domain) {
+		if ours && (slices.Contains(userNames, name) || slices.Contains(toolKeys, key)) || !ours && !resemblesDomain(domain) {
 			continue
 		}
 		if meant, ok := closestName(name); ok {

@@ -1,10 +1,10 @@
-// Package ipmode decides a Service's status.loadBalancer.ingress[].ipMode, and works out the write that brings it about.
 package ipmode
 
 import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
@@ -31,7 +31,7 @@ const (
 	Revert Action = "revert"
 )
 
-// Reason names the case that decided. For Hold it is a config.Trigger or ReasonAnnotation.
+// Reason names the case that decided. For a trigger that is met, it is the config.Trigger.
 type Reason string
 
 // The reasons other than triggers.
@@ -50,79 +50,135 @@ const (
 	ReasonOtherImplementation Reason = "OtherImplementation"
 	ReasonUnclaimed           Reason = "NotClaimedByCloud"
 	ReasonTriggerLingers      Reason = "TriggerLingers"
+	ReasonAwaitingSync        Reason = "AwaitingSync"
+	ReasonWasPassThrough      Reason = "WasPassThrough"
+	ReasonLastSyncFailed      Reason = "LastSyncFailed"
 	ReasonNoTrigger           Reason = "NoTrigger"
 	ReasonNotSynced           Reason = "NotSynced"
 )
+
+// WaitsForEvidence reports whether ipMode goes against the Service, because its load balancer may differ from it.
+func (r Reason) WaitsForEvidence() bool {
+	return r == ReasonAwaitingSync || r == ReasonTriggerLingers || r == ReasonWasPassThrough || r == ReasonLastSyncFailed
+}
 
 // Decision is an action and why.
 type Decision struct {
 	Action  Action
 	Reason  Reason
 	Message string
-	// KnownPassThrough is set when the load balancer is pass-through by more than an assumed default.
-	KnownPassThrough bool
 
 	// asked is the mode that the vendor's own annotation names.
 	asked corev1.LoadBalancerIPMode
+	// heldFor replaces Reason in the condition, which always names a trigger or the annotation.
+	heldFor Reason
+	// evidence is the condition to store. The zero value removes it.
+	evidence metav1.Condition
 }
 
 // Unsure reports whether a setting could turn this decision into a better one.
 func (d Decision) Unsure() bool {
 	return slices.Contains([]Reason{
-		ReasonBadAnnotation, ReasonUnknownProvider, ReasonUnknownLoadBalancer, ReasonOtherImplementation, ReasonUnclaimed, ReasonTriggerLingers,
+		ReasonBadAnnotation, ReasonUnknownProvider, ReasonUnknownLoadBalancer, ReasonOtherImplementation, ReasonUnclaimed,
+		ReasonTriggerLingers, ReasonWasPassThrough, ReasonLastSyncFailed,
 	}, d.Reason)
 }
 
 // NotSynced is the decision while the caches that a real one needs are still filling.
-func NotSynced() Decision {
-	return Decision{Action: Keep, Reason: ReasonNotSynced, Message: "lbshim has not read the cluster yet"}
+func NotSynced(svc *corev1.Service, sync Sync) Decision {
+	s := newSubject(svc, provider.Selection{}, sync)
+	s.waiting = true
+	return s.withEvidence(Decision{Action: Keep, Reason: ReasonNotSynced, Message: "lbshim has not read the cluster yet"})
 }
 
-// KindChanged is the decision while a live pass-through load balancer has only just begun to read as a proxy.
-func KindChanged() Decision {
-	return Decision{Action: Keep, Reason: ReasonUnknownLoadBalancer,
-		Message: "the load balancer passed packets through, and an edit rarely converts one; waiting for the cloud controller to correct the Service"}
-}
-
-// Decide is what lbshim does under this config.
-func Decide(cfg *config.Config, svc *corev1.Service, sel provider.Selection) Decision {
+// Decide is what lbshim does under this config. With the zero Sync it goes by the Service alone.
+func Decide(cfg *config.Config, svc *corev1.Service, sel provider.Selection, sync Sync) Decision {
 	if cfg.IPMode.Action != config.ActionPatch {
 		return Decision{Action: Release, Reason: ReasonNotPatching, Message: "ipMode.action is " + string(cfg.IPMode.Action)}
 	}
-	return Advise(cfg, svc, sel)
+	return Advise(cfg, svc, sel, sync)
 }
 
-// Advise is what lbshim would do if ipMode.action were patch. The first case that matches wins.
-func Advise(cfg *config.Config, svc *corev1.Service, sel provider.Selection) Decision {
-	override, overridden := svc.Annotations[api.AnnotationIPMode]
-	switch {
-	case svc.Spec.Type != corev1.ServiceTypeLoadBalancer:
+// Advise is what lbshim would do if ipMode.action were patch.
+func Advise(cfg *config.Config, svc *corev1.Service, sel provider.Selection, sync Sync) Decision {
+	if svc.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		return Decision{Action: Release, Reason: ReasonNotLoadBalancer, Message: "the Service is not a LoadBalancer"}
-	case sel.UnmappedClass:
-		return unmappedClass(sel)
+	}
+	s := newSubject(svc, sel, sync)
+	s.when = cfg.IPMode.When
+	return s.withEvidence(s.decide())
+}
+
+// subject is one Service being decided on.
+type subject struct {
+	svc     *corev1.Service
+	sel     provider.Selection
+	sync    Sync
+	when    []config.Trigger
+	reading provider.Reading
+	// seen starts as the stored evidence, and ends as the one to store.
+	seen evidence
+	// waiting is set while a sync would settle something.
+	waiting bool
+}
+
+func newSubject(svc *corev1.Service, sel provider.Selection, sync Sync) *subject {
+	s := &subject{svc: svc, sel: sel, sync: sync}
+	if IsLive(svc) {
+		s.seen = evidenceOf(svc)
+	}
+	if s.seen.Handover == HandoverAsked && Current(svc) == vip {
+		s.seen.Handover = HandoverRefused
+	}
+	if sel.Provider != nil {
+		s.reading = sel.Provider.Read(svc)
+	}
+	return s
+}
+
+func (s *subject) withEvidence(decision Decision) Decision {
+	if !s.waiting {
+		s.seen.Awaiting, s.seen.Synced = "", ""
+	}
+	if IsLive(s.svc) {
+		decision.evidence = s.seen.condition()
+	}
+	return decision
+}
+
+// decide takes the first case that matches.
+func (s *subject) decide() Decision {
+	override, overridden := s.svc.Annotations[api.AnnotationIPMode]
+	switch {
+	case s.sel.UnmappedClass:
+		return unmappedClass(s.sel)
 	case override == api.IPModeIgnore:
 		return Decision{Action: Release, Reason: ReasonIgnored, Message: api.AnnotationIPMode + " is " + api.IPModeIgnore}
 	}
 
-	var reading provider.Reading
-	if sel.Provider != nil {
-		reading = sel.Provider.Read(svc)
+	s.noteKind()
+	if s.passesThrough() {
+		s.seen.Triggers = nil
+		return s.passThrough()
+	}
+	var sets triggerSets
+	if override == string(vip) {
+		s.seen.Triggers = nil
+	} else if s.reading.Path == provider.PathProxying {
+		sets = s.noteTriggers()
 	}
 	switch {
-	case reading.Path == provider.PathPassThrough && reading.PathAssumed:
-		return Decision{Action: Revert, Reason: ReasonPassThrough, Message: "the controller's default load balancer passes packets through, so Proxy would cut off outside traffic; " +
-			"if this one is a proxy, state its type on the Service or set providerVersion"}
-	case reading.Path == provider.PathPassThrough:
-		return Decision{Action: Revert, Reason: ReasonPassThrough, Message: "the load balancer passes packets through, so Proxy would cut off outside traffic",
-			KnownPassThrough: true}
-	case reading.AskedIPMode != "":
-		return Decision{Action: Release, Reason: ReasonVendorAnnotation, Message: "the provider's own annotation sets ipMode", asked: reading.AskedIPMode}
+	case s.reading.AskedIPMode != "":
+		return Decision{Action: Release, Reason: ReasonVendorAnnotation, Message: "the provider's own annotation sets ipMode",
+			asked: s.reading.AskedIPMode}
+	case s.reading.Path == provider.PathPassThrough && override != string(vip):
+		return s.wasProxying()
 	case overridden:
-		return byOverride(override, svc, sel)
-	case reading.Path == provider.PathUnknown:
-		return unknown(sel, reading)
+		return s.byOverride(override)
+	case s.reading.Path == provider.PathUnknown:
+		return unknown(s.sel, s.reading)
 	}
-	return byTriggers(cfg.IPMode.When, svc, sel, reading)
+	return s.ifKindIsKnown(s.byTriggers(sets))
 }
 
 func unmappedClass(sel provider.Selection) Decision {
@@ -131,22 +187,25 @@ func unmappedClass(sel provider.Selection) Decision {
 			return Decision{Action: Release, Reason: ReasonLeftAlone, Message: why}
 		}
 	}
-	return Decision{Action: Release, Reason: ReasonUnmappedClass, Message: "the loadBalancerClass has no provider; map it under classes in the config"}
+	return Decision{Action: Release, Reason: ReasonUnmappedClass,
+		Message: "the loadBalancerClass has no provider; map it under classes in the config"}
 }
 
-func byOverride(override string, svc *corev1.Service, sel provider.Selection) Decision {
+func (s *subject) byOverride(override string) Decision {
 	switch corev1.LoadBalancerIPMode(override) {
 	case proxy:
-		return ifServed(svc, sel, Decision{Action: Hold, Reason: ReasonAnnotation, Message: api.AnnotationIPMode + " is Proxy"})
+		return s.ifServed(Decision{Action: Hold, Reason: ReasonAnnotation, Message: api.AnnotationIPMode + " is Proxy"})
 	case vip:
 		return Decision{Action: Revert, Reason: ReasonAnnotation, Message: api.AnnotationIPMode + " is VIP"}
 	}
-	return Decision{Action: Keep, Reason: ReasonBadAnnotation, Message: api.AnnotationIPMode + " is " + finding.Quote(override) + "; use Proxy, VIP or ignore"}
+	return Decision{Action: Keep, Reason: ReasonBadAnnotation,
+		Message: api.AnnotationIPMode + " is " + finding.Quote(override) + "; use Proxy, VIP or ignore"}
 }
 
 func unknown(sel provider.Selection, reading provider.Reading) Decision {
 	if sel.Provider == nil {
-		return Decision{Action: Keep, Reason: ReasonUnknownProvider, Message: "the nodes do not show one known provider; set provider in the config"}
+		return Decision{Action: Keep, Reason: ReasonUnknownProvider,
+			Message: "the nodes do not show one known provider; set provider in the config"}
 	}
 	if why, leftAlone := sel.Provider.LeftAlone(); leftAlone {
 		return Decision{Action: Keep, Reason: ReasonLeftAlone, Message: why}
@@ -156,16 +215,18 @@ func unknown(sel provider.Selection, reading provider.Reading) Decision {
 
 // ifServed lets a Hold stand only where the provider is known to serve the Service.
 // Nodes alone prove little: MetalLB on a cloud's nodes looks like that cloud.
-func ifServed(svc *corev1.Service, sel provider.Selection, hold Decision) Decision {
-	if sel.Provider != nil && !sel.Guessed {
+func (s *subject) ifServed(hold Decision) Decision {
+	if s.sel.Provider != nil && !s.sel.Guessed {
 		return hold
 	}
-	if other, marked := provider.OtherImplementation(svc); marked {
+	if other, marked := provider.OtherImplementation(s.svc); marked {
 		// Not Keep: if the mark is true, holding on is an outage. Not Revert: it may be a copied leftover.
-		return Decision{Action: Release, Reason: ReasonOtherImplementation, Message: "the Service carries a mark of " + string(other) + "; set provider in the config"}
+		return Decision{Action: Release, Reason: ReasonOtherImplementation,
+			Message: "the Service carries a mark of " + string(other) + "; set provider in the config"}
 	}
-	if !slices.Contains(svc.Finalizers, api.CleanupFinalizer) {
-		return Decision{Action: Keep, Reason: ReasonUnclaimed, Message: "no cloud controller has put its finalizer on the Service; set provider in the config"}
+	if !slices.Contains(s.svc.Finalizers, api.CleanupFinalizer) {
+		return Decision{Action: Keep, Reason: ReasonUnclaimed,
+			Message: "no cloud controller has put its finalizer on the Service; set provider in the config"}
 	}
 	return hold
 }

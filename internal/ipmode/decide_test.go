@@ -79,15 +79,14 @@ func TestDecide(t *testing.T) {
 		{"Always spares pass-through", "provider: metallb\nipMode: {when: [Always]}", "", fixture.New(), Revert, ReasonPassThrough},
 		{"the controller's own default is a trigger", hetzner + "providerDefaults: {" + hetznerProxy + ": 'true'}", "", fixture.New(), Hold, "ProxyProtocol"},
 		{"a deleted key that the cloud ignores", hetzner, "", fixture.New(heldFor("ProxyProtocol")), Keep, ReasonTriggerLingers},
-		{"is not forgotten for a later trigger", hetzner, "", fixture.New(heldFor("ProxyProtocol"), https), Keep, ReasonTriggerLingers},
 		{"unless it is no trigger any more", hetzner + "ipMode: {when: []}", "", fixture.New(heldFor("ProxyProtocol")), Revert, ReasonNoTrigger},
-		{"an explicit off reverts", hetzner, "", fixture.New(heldFor("ProxyProtocol"), proxyOff), Revert, ReasonNoTrigger},
+		{"an explicit off waits for a sync", hetzner, "", fixture.New(heldFor("ProxyProtocol"), proxyOff), Keep, ReasonAwaitingSync},
 		{"a removed override reverts", hetzner, "", fixture.New(heldFor(ReasonAnnotation)), Revert, ReasonNoTrigger},
 		{"Cloud Director keeps a live port's TLS", "provider: vcd", "", fixture.New(heldFor("TLSTermination")), Keep, ReasonTriggerLingers},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			cfg := parse(t, tc.config)
-			got := Decide(cfg, tc.service, cfg.Providers().Select(tc.service, tc.nodes))
+			got := Decide(cfg, tc.service, cfg.Providers().Select(tc.service, tc.nodes), Sync{})
 			if got.Action != tc.action || got.Reason != tc.reason || got.Message == "" {
 				t.Errorf("got %+v, want %s for %s", got, tc.action, tc.reason)
 			}

@@ -1,45 +1,54 @@
 package ipmode
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/jsonpatch"
 )
 
-// Change is the smallest write that makes a status agree with a decision. It touches only ipMode and our condition.
+// Change is the smallest write that makes a status agree with a decision. It touches only ipMode and our conditions.
 type Change struct {
-	// Mode is the ipMode to write, or empty when only the condition changes.
+	// Mode is the ipMode to write, or empty when only conditions change.
 	Mode corev1.LoadBalancerIPMode
 
 	entries []int
-	// condition is the one to write; nil leaves it, or removes it when letGo is set.
-	condition *metav1.Condition
-	letGo     bool
-	target    *corev1.Service
+	// conditions are those to write, and removed the places of those to remove.
+	conditions []metav1.Condition
+	removed    []int
+	target     *corev1.Service
 }
 
 // Empty reports whether the status is right as it is.
-func (c Change) Empty() bool { return c.Mode == "" && c.condition == nil && !c.letGo }
+func (c Change) Empty() bool { return c.Mode == "" && len(c.conditions) == 0 && len(c.removed) == 0 }
 
 // Plan is the change to a stored Service.
 func Plan(decision Decision, svc *corev1.Service) Change { return plan(decision, svc, svc) }
 
 // PlanInFlight is the change to a status write that is about to replace the stored Service, of which only the status is read.
-func PlanInFlight(decide func(*corev1.Service) Decision, stored, incoming *corev1.Service) Change {
+func PlanInFlight(decide func(*corev1.Service, Sync) Decision, stored, incoming *corev1.Service) Change {
 	owner := stored
-	if !HasCondition(stored) {
-		// The write may be a patcher's, taking ownership.
+	if !HasCondition(stored) || handsOver(stored, incoming) {
+		// The write may be a patcher's, taking ownership, or the one that gives it up.
 		owner = incoming
 	}
-	// What we hold is on record in the owner, even if this write would drop or outlive the record.
 	subject := *incoming
-	subject.Status = owner.Status
-	decision := decide(&subject)
+	switch {
+	case !IsLive(stored):
+		// They have outlived their load balancer.
+		subject.Status.Conditions = nil
+	case !HasCondition(incoming):
+		// What we hold is on record in the owner, even if this write would drop the record.
+		subject.Status.Conditions = owner.Status.Conditions
+	}
+	decision := decide(&subject, syncShownBy(stored, incoming))
 	if decision.asked == vip {
 		// The hold policy may have turned the vendor's VIP into Proxy on the way here.
 		decision.Action = Revert
@@ -47,26 +56,45 @@ func PlanInFlight(decide func(*corev1.Service) Decision, stored, incoming *corev
 	return plan(decision, owner, incoming)
 }
 
+// syncShownBy relies on a cloud controller changing the entries only after a sync that succeeded.
+// Other writes, such as its finalizer's, show nothing.
+func syncShownBy(stored, incoming *corev1.Service) Sync {
+	wroteVIP := Current(stored) == proxy && Current(incoming) == vip ||
+		correctedByHoldPolicy(incoming) && !correctedByHoldPolicy(stored)
+	if wroteVIP || !slices.Equal(addressesOf(stored), addressesOf(incoming)) {
+		return Sync{Outcome: SyncSucceeded, wroteVIP: wroteVIP}
+	}
+	return Sync{Outcome: SyncUnseen}
+}
+
 func plan(decision Decision, owner, target *corev1.Service) Change {
 	change := Change{target: target}
 	held := Held(owner)
 	switch {
 	case !HasIP(target):
+		change.removeCondition(api.ConditionIPModeManaged)
 	case decision.Action == Hold && (held || Current(target) != proxy):
 		change.setMode(proxy)
 		if showsIPMode(owner) || showsIPMode(target) {
-			change.setCondition(decision.Reason, decision.Message)
+			change.setHeld(cmp.Or(decision.heldFor, decision.Reason), decision.Message)
 		}
-		return change
 	case decision.Action == Keep && held:
 		change.setMode(proxy)
-		record := owner.Status.Conditions[conditionIndex(owner)]
-		change.setCondition(Reason(record.Reason), record.Message)
-		return change
+		record := meta.FindStatusCondition(owner.Status.Conditions, api.ConditionIPModeManaged)
+		if decision.heldFor == "" {
+			decision.heldFor, decision.Message = Reason(record.Reason), record.Message
+		}
+		change.setHeld(decision.heldFor, decision.Message)
 	case decision.Action == Revert && held:
 		change.setMode(vip)
+		fallthrough
+	default:
+		change.removeCondition(api.ConditionIPModeManaged)
 	}
-	change.letGo = HasCondition(target)
+	// The patcher writes nothing where the API server drops ipMode, so evidence would go stale there.
+	if !Dropped(target) || showsIPMode(owner) || decision.evidence.Type == "" {
+		change.setEvidence(decision.evidence)
+	}
 	return change
 }
 
@@ -76,46 +104,60 @@ func (c *Change) setMode(mode corev1.LoadBalancerIPMode) {
 	}
 }
 
-func (c *Change) setCondition(reason Reason, message string) {
+func (c *Change) setHeld(reason Reason, message string) {
 	wanted := metav1.Condition{Type: api.ConditionIPModeManaged, Status: metav1.ConditionTrue, Reason: string(reason), Message: message}
-	if at := conditionIndex(c.target); at >= 0 {
-		present := c.target.Status.Conditions[at]
+	if present := meta.FindStatusCondition(c.target.Status.Conditions, wanted.Type); present != nil && present.Status == wanted.Status {
 		// The message is not compared, or two releases with different wording would rewrite each other's.
-		if present.Status == wanted.Status && present.Reason == wanted.Reason {
+		if present.Reason == wanted.Reason {
 			return
 		}
-		if present.Status == wanted.Status {
-			wanted.LastTransitionTime = present.LastTransitionTime
-		}
+		wanted.LastTransitionTime = present.LastTransitionTime
 	}
-	c.condition = &wanted
+	c.conditions = append(c.conditions, wanted)
 }
 
-// Patch spells the change out. The time goes into a condition that turns True.
+func (c *Change) setEvidence(wanted metav1.Condition) {
+	present := meta.FindStatusCondition(c.target.Status.Conditions, api.ConditionEvidence)
+	switch {
+	case wanted.Type == "":
+		c.removeCondition(api.ConditionEvidence)
+	// Evidence is compared as this release reads it, so that it leaves a later release's fields alone.
+	case present == nil || present.Reason != wanted.Reason || evidenceOf(c.target).condition().Message != wanted.Message:
+		c.conditions = append(c.conditions, wanted)
+	}
+}
+
+func (c *Change) removeCondition(conditionType string) {
+	if at := conditionIndex(c.target, conditionType); at >= 0 {
+		c.removed = append(c.removed, at)
+	}
+}
+
+// Patch spells the change out. The time goes into each condition that has none.
 func (c Change) Patch(now time.Time) jsonpatch.Patch {
+	const conditions = "/status/conditions"
 	var patch jsonpatch.Patch
 	for _, i := range c.entries {
 		patch = append(patch, jsonpatch.Add("/status/loadBalancer/ingress/"+strconv.Itoa(i)+"/ipMode", c.Mode))
 	}
-	if c.condition == nil && !c.letGo {
-		return patch
+	for i, condition := range c.conditions {
+		if condition.LastTransitionTime.IsZero() {
+			condition.LastTransitionTime = metav1.NewTime(now)
+		}
+		switch at := conditionIndex(c.target, condition.Type); {
+		case at >= 0:
+			patch = append(patch, jsonpatch.Replace(conditions+"/"+strconv.Itoa(at), condition))
+		case i > 0 || len(c.target.Status.Conditions) > 0:
+			patch = append(patch, jsonpatch.Add(conditions+"/-", condition))
+		default:
+			patch = append(patch, jsonpatch.Add(conditions, []metav1.Condition{condition}))
+		}
 	}
-	const conditions = "/status/conditions"
-	at := conditionIndex(c.target)
-	if c.letGo {
-		return append(patch, jsonpatch.Remove(conditions+"/"+strconv.Itoa(at)))
+	// From the end, since a removal moves those behind it.
+	for _, at := range slices.Backward(slices.Sorted(slices.Values(c.removed))) {
+		patch = append(patch, jsonpatch.Remove(conditions+"/"+strconv.Itoa(at)))
 	}
-	condition := *c.condition
-	if condition.LastTransitionTime.IsZero() {
-		condition.LastTransitionTime = metav1.NewTime(now)
-	}
-	switch {
-	case at >= 0:
-		return append(patch, jsonpatch.Replace(conditions+"/"+strconv.Itoa(at), condition))
-	case len(c.target.Status.Conditions) > 0:
-		return append(patch, jsonpatch.Add(conditions+"/-", condition))
-	}
-	return append(patch, jsonpatch.Add(conditions, []metav1.Condition{condition}))
+	return patch
 }
 
 // GuardedPatch is Patch for a client: the API server answers with a conflict if the Service has changed since it was read.

@@ -18,8 +18,8 @@ import (
 
 var hold = Decision{Action: Hold, Reason: "ProxyProtocol"}
 
-func always(decision Decision) func(*corev1.Service) Decision {
-	return func(*corev1.Service) Decision { return decision }
+func always(decision Decision) func(*corev1.Service, Sync) Decision {
+	return func(*corev1.Service, Sync) Decision { return decision }
 }
 
 func apply(t *testing.T, change Change, svc *corev1.Service) *corev1.Service {

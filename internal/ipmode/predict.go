@@ -11,7 +11,7 @@ import (
 // Predict is what the entries with an IP will hold, whether lbshim or the vendor sets it, and lbshim's decision.
 // The decision's message is reworded to explain that mode, and who sets it. The Service need not have a status.
 func Predict(cfg *config.Config, svc *corev1.Service, sel provider.Selection) (corev1.LoadBalancerIPMode, Decision) {
-	decision := Decide(cfg, svc, sel)
+	decision := Decide(cfg, svc, sel, Sync{})
 	if svc.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		return vip, decision
 	}

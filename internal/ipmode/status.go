@@ -9,17 +9,37 @@ import (
 	"github.com/lbshim/lbshim/internal/api"
 )
 
-func conditionIndex(svc *corev1.Service) int {
-	return slices.IndexFunc(svc.Status.Conditions, func(c metav1.Condition) bool { return c.Type == api.ConditionIPModeManaged })
+func conditionIndex(svc *corev1.Service, conditionType string) int {
+	return slices.IndexFunc(svc.Status.Conditions, func(c metav1.Condition) bool { return c.Type == conditionType })
 }
 
-// HasCondition reports whether the Service carries our condition, even a stale one.
-func HasCondition(svc *corev1.Service) bool { return conditionIndex(svc) >= 0 }
+// HasCondition reports whether the Service carries the condition of ownership, even a stale one.
+func HasCondition(svc *corev1.Service) bool {
+	return conditionIndex(svc, api.ConditionIPModeManaged) >= 0
+}
+
+// HasAnyCondition reports whether lbshim has left anything in the Service's conditions.
+func HasAnyCondition(svc *corev1.Service) bool {
+	return HasCondition(svc) || conditionIndex(svc, api.ConditionEvidence) >= 0
+}
+
+// IsLive reports whether the status shows a load balancer.
+func IsLive(svc *corev1.Service) bool { return len(svc.Status.LoadBalancer.Ingress) > 0 }
+
+func addressesOf(svc *corev1.Service) []string {
+	var addresses []string
+	for _, entry := range svc.Status.LoadBalancer.Ingress {
+		if entry.IP != "" {
+			addresses = append(addresses, entry.IP)
+		}
+	}
+	return addresses
+}
 
 // Held reports whether lbshim holds the Service's ipMode.
 // A condition that outlived the addresses, as through a change of type, holds nothing.
 func Held(svc *corev1.Service) bool {
-	at := conditionIndex(svc)
+	at := conditionIndex(svc, api.ConditionIPModeManaged)
 	return at >= 0 && svc.Status.Conditions[at].Status == metav1.ConditionTrue && HasIP(svc)
 }
 
@@ -28,7 +48,7 @@ func HeldReason(svc *corev1.Service) Reason {
 	if !Held(svc) {
 		return ""
 	}
-	return Reason(svc.Status.Conditions[conditionIndex(svc)].Reason)
+	return Reason(svc.Status.Conditions[conditionIndex(svc, api.ConditionIPModeManaged)].Reason)
 }
 
 // HasIP reports whether any status entry can carry an ipMode.

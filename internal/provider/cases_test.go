@@ -159,7 +159,7 @@ func configFor(t *testing.T, name provider.Name) (*config.Config, *provider.Prov
 
 // patchedIPMode is what the status holds after the patcher has seen the Service.
 func patchedIPMode(cfg *config.Config, p *provider.Provider, svc *corev1.Service) corev1.LoadBalancerIPMode {
-	change := ipmode.Plan(ipmode.Decide(cfg, svc, provider.Selection{Provider: p}), svc)
+	change := ipmode.Plan(ipmode.Decide(cfg, svc, provider.Selection{Provider: p}, ipmode.Sync{}), svc)
 	switch {
 	case change.Mode != "":
 		return change.Mode

@@ -41,6 +41,8 @@ type Match struct {
 	// ListItem is looked for among the value's comma-separated items, for each port in turn.
 	ListItem   string `json:"listItem,omitempty"`
 	IgnoreCase bool   `json:"ignoreCase,omitempty"`
+	// KeptWhenRemoved is false when a live load balancer is known to turn the feature off with the annotation.
+	KeptWhenRemoved *bool `json:"keptWhenRemoved,omitempty"`
 }
 
 // ProxyMatch is a Match for the PROXY protocol.
@@ -50,8 +52,6 @@ type ProxyMatch struct {
 	Version ProxyVersion `json:"version,omitempty"`
 	// OffValue turns the PROXY protocol off. Giving it also declares that any other value is a mistake.
 	OffValue string `json:"offValue,omitempty"`
-	// KeptWhenRemoved is set when a live load balancer ignores the removal of the annotation.
-	KeptWhenRemoved bool `json:"keptWhenRemoved,omitempty"`
 }
 
 // Validate returns what is wrong with the declaration.
@@ -134,6 +134,8 @@ func (m Match) accepts(value string, port int32) bool {
 	return len(m.Values) == 0 || slices.ContainsFunc(m.Values, func(want string) bool { return same(value, want) })
 }
 
+func (m Match) lingers() bool { return m.KeptWhenRemoved == nil || *m.KeptWhenRemoved }
+
 // matchAny reports whether a match holds for the port, and if so stores its annotation in cause.
 func matchAny(s service, matches []Match, port int32, cause *string) bool {
 	for _, m := range matches {
@@ -197,7 +199,7 @@ func (c Custom) keys() []key {
 	for _, m := range c.ProxyProtocol {
 		if k := declare(m.Annotation, topicProxy); m.OffValue != "" {
 			k.value, k.onBad = c.proxyValues(m.Annotation), readAsOff
-			if m.KeptWhenRemoved {
+			if m.lingers() {
 				k.undoTo = m.OffValue
 			}
 		}
@@ -245,7 +247,10 @@ func (c Custom) read(s service) Reading {
 		r.HostnameOnly = r.HostnameOnly || matchAny(s, c.HostnameOnly, port.Port, &r.cause.hostname)
 		return read, true
 	})
-	r.StickyProxy = !r.AnyProxy() && slices.ContainsFunc(c.ProxyProtocol, func(m ProxyMatch) bool { return m.KeptWhenRemoved && s.get(m.Annotation) == "" })
+	r.ClearsProxy = !slices.ContainsFunc(c.ProxyProtocol, func(m ProxyMatch) bool {
+		return m.lingers() && s.get(m.Annotation) == ""
+	})
+	r.ClearsListeners = !slices.ContainsFunc(c.TLSTermination, Match.lingers) && !slices.ContainsFunc(c.HTTP, Match.lingers)
 	r.PreservesClientIP = r.carriesClientIP() || r.Path == PathPassThrough && s.local()
 	return r
 }

@@ -56,7 +56,7 @@ func TestDocumentedCustomProviderGetsTheFix(t *testing.T) {
 		{provider.Keys{clbProtocol: "http:443"}, ipmode.ReasonNoTrigger, "plain HTTP on port 443"},
 	} {
 		svc := provider.Fixture{Ports: "80 443", Keys: tc.keys}.Service(p)
-		if got := ipmode.Decide(cfg, svc, cfg.Providers().Select(svc, "")); got.Reason != tc.want {
+		if got := ipmode.Decide(cfg, svc, cfg.Providers().Select(svc, ""), ipmode.Sync{}); got.Reason != tc.want {
 			t.Errorf("%v: got %+v, want %s", tc.keys, got, tc.want)
 		}
 		if got := p.Check(svc); len(got) > 1 || (len(got) == 0) != (tc.finding == "") || len(got) == 1 && !strings.Contains(got[0].Message, tc.finding) {
@@ -68,7 +68,7 @@ func TestDocumentedCustomProviderGetsTheFix(t *testing.T) {
 func TestCustomProxyProtocolThatIsKeptWhenRemoved(t *testing.T) {
 	_, p := documentedCLB(t)
 	svc := provider.Fixture{}.Service(p)
-	if !p.Read(svc).StickyProxy {
+	if p.Read(svc).ClearsProxy {
 		t.Error("with no key, a live load balancer may still send the header")
 	}
 	edit, err := p.WriteProxyProtocol(svc, provider.ProxyV2)
@@ -76,7 +76,7 @@ func TestCustomProxyProtocolThatIsKeptWhenRemoved(t *testing.T) {
 		t.Fatalf("got %v, %v; want the declared value", svc.Annotations, err)
 	}
 	p.Undo(svc, edit.Set).Apply(svc)
-	if svc.Annotations[clbProxy] != "off" || p.Read(svc).StickyProxy {
+	if svc.Annotations[clbProxy] != "off" || !p.Read(svc).ClearsProxy {
 		t.Errorf("got %v, want an explicit off", svc.Annotations)
 	}
 	if _, err := p.WriteProxyProtocol(svc, provider.ProxyV1); err == nil {
@@ -117,7 +117,7 @@ func TestCustomProviderWinsDetectionAndClasses(t *testing.T) {
 	svc := provider.Fixture{Keys: provider.Keys{api.AnnotationIPMode: "Proxy"}}.Service(p)
 	svc.Spec.LoadBalancerClass = new("ako.vmware.com/avi-lb")
 	sel := cfg.Providers().Select(svc, "")
-	if got := ipmode.Decide(cfg, svc, sel); sel.Provider != p || got.Reason != ipmode.ReasonPassThrough {
+	if got := ipmode.Decide(cfg, svc, sel, ipmode.Sync{}); sel.Provider != p || got.Reason != ipmode.ReasonPassThrough {
 		t.Errorf("got %+v, want a pass-through load balancer to refuse Proxy", got)
 	}
 	if edit, err := p.WriteClientIP(svc, true); err != nil || edit.Set[provider.FieldTrafficPolicy] != string(corev1.ServiceExternalTrafficPolicyLocal) {

@@ -245,8 +245,6 @@ func describeReading(p *Provider, svc *corev1.Service, r Reading) string {
 		add(&does, port.HTTP, "http")
 		words = append(words, strings.TrimSuffix(fmt.Sprint(svc.Spec.Ports[port.Index].Port, ":", strings.Join(does, "+")), ":"))
 	}
-	add(&words, r.StickyProxy, "sticky-proxy")
-	add(&words, r.StickyListeners, "sticky-listeners")
 	add(&words, r.AskedIPMode != "", "asked="+string(r.AskedIPMode))
 	add(&words, r.NativeProxy, "native")
 	add(&words, r.HostnameOnly, "hostname-only")

@@ -20,9 +20,7 @@ type Provider struct {
 	// tooNew holds the keys that this version does not read yet.
 	tooNew                    map[string]bool
 	addressKeys, adoptionKeys []string
-	// triggerKeys are those whose bad value stops the controller before it changes PROXY, TLS or HTTP.
-	triggerKeys []*key
-	spelling    speller
+	spelling                  speller
 }
 
 func newProvider(v *vendor, set *Set, version string, defaults map[string]string) *Provider {
@@ -33,9 +31,6 @@ func newProvider(v *vendor, set *Set, version string, defaults map[string]string
 	p.release, _ = parseRelease(version)
 	for i := range v.keys {
 		k := &v.keys[i]
-		if k.topic&(topicProxy|topicL4|topicCertificate) != 0 && k.onBad == fails && k.value.valid != nil {
-			p.triggerKeys = append(p.triggerKeys, k)
-		}
 		if !p.atLeast(k.since) {
 			p.tooNew[k.name] = true
 		}
@@ -59,6 +54,17 @@ func (p *Provider) LeftAlone() (reason string, ok bool) {
 
 // SetsIPModeSince returns the first version of the controller that sets ipMode by itself, if any does.
 func (p *Provider) SetsIPModeSince() string { return p.vendor.nativeSince }
+
+// RewritesIPMode reports whether each sync is known to overwrite an ipMode that the controller does not want.
+func (p *Provider) RewritesIPMode() bool {
+	return p.vendor.rewritesIPModeSince != "" && p.atLeast(p.vendor.rewritesIPModeSince)
+}
+
+// AppliesEveryEdit reports whether no setting ever lingers on a load balancer after a successful sync.
+func (p *Provider) AppliesEveryEdit() bool { return p.vendor.appliesEveryEdit }
+
+// HasKey reports whether the annotation is in the provider's table.
+func (p *Provider) HasKey(name string) bool { return p.keys.find(name) != nil }
 
 // WritesBack reports whether the controller itself writes the key to Services.
 func (p *Provider) WritesBack(name string) bool {
@@ -87,20 +93,10 @@ func (p *Provider) Read(svc *corev1.Service) Reading {
 			r.Addresses = append(r.Addresses, address)
 		}
 	}
-	if s.live() && s.hasBadTrigger() {
-		r.StickyProxy, r.StickyListeners = !r.AnyProxy(), true
+	if p.vendor.appliesEveryEdit {
+		r.ClearsProxy, r.ClearsListeners = true, true
 	}
 	return r
-}
-
-// hasBadTrigger reports whether a typo has stopped the controller, which leaves the load balancer as it was.
-func (s service) hasBadTrigger() bool {
-	for _, k := range s.provider.triggerKeys {
-		if value, ok := s.lookup(k.name); ok && !k.value.accepts(value) && (k.readIf == nil || k.readIf(s)) {
-			return true
-		}
-	}
-	return false
 }
 
 func (s service) appendNonEmpty(to, names []string) []string {

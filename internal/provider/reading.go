@@ -50,15 +50,16 @@ type Reading struct {
 	Path Path
 	// PathAssumed is set when Path is the controller's default, and the Service could state another.
 	PathAssumed bool
+	// PathEditable is set when an edit of the Service can change Path, which converts no live load balancer.
+	PathEditable bool
 	// Unsure says what setting would settle PathUnknown, or why the provider is left alone.
 	Unsure string
 	// Ports holds the ports that the controller serves.
 	Ports []Port
 
-	// StickyProxy is set when PROXY reads as off but a load balancer that had it on keeps it.
-	StickyProxy bool
-	// StickyListeners is set when a live port keeps its TLS and HTTP settings whatever the Service says.
-	StickyListeners bool
+	// ClearsProxy is set when a successful sync of this Service is known to turn off a PROXY protocol that it no
+	// longer asks for. ClearsListeners says the same of TLS and HTTP. Unless they are set, the setting lingers.
+	ClearsProxy, ClearsListeners bool
 
 	// AskedIPMode is the value of the vendor's own ipMode annotation, when it is set and this version reads it.
 	AskedIPMode corev1.LoadBalancerIPMode

@@ -15,6 +15,12 @@ type vendor struct {
 	source, versionRead string
 	// nativeSince is the first version that sets ipMode by itself, and nativeWhen says in which cases.
 	nativeSince, nativeWhen string
+	// rewritesIPModeSince is the first version that overwrites an ipMode which it does not want, at each sync.
+	// It is empty when none is known to. That came with k8s.io/cloud-provider v0.29.
+	rewritesIPModeSince string
+	// appliesEveryEdit is set when a successful sync always leaves PROXY, TLS and HTTP as the Service has them.
+	// Otherwise read says which of them clear.
+	appliesEveryEdit bool
 	// leftAlone is why lbshim neither patches nor checks this vendor's Services.
 	leftAlone string
 

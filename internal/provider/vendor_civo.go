@@ -75,7 +75,9 @@ func readCivo(s service) Reading {
 		Path:         PathProxying,
 		Ports:        s.readPorts(func(*corev1.ServicePort) (Port, bool) { return each, true }),
 		HostnameOnly: each.hasProxy(),
-		cause:        cause{proxy: civoProxy, http: civoProtocol},
+		// The status gets an IP again only once the cloud reports PROXY as off.
+		ClearsProxy: true,
+		cause:       cause{proxy: civoProxy, http: civoProtocol},
 	}
 	r.PreservesClientIP = r.carriesClientIP()
 	if address, ok := parseAddress(s.get(civoAddress)); ok {

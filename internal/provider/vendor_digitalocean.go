@@ -68,6 +68,7 @@ var (
 var digitalOcean = vendor{
 	name: DigitalOcean, title: "DigitalOcean",
 	source: "digitalocean/digitalocean-cloud-controller-manager", versionRead: "v0.1.68",
+	rewritesIPModeSince: "v0.1.46", appliesEveryEdit: true,
 	providerIDs: []string{"digitalocean://"},
 	prefixes:    []string{doPrefix, "service.kubernetes.io/do-loadbalancer-", "kubernetes.digitalocean.com/"},
 	keys: slices.Concat(
@@ -117,7 +118,7 @@ var digitalOcean = vendor{
 	notes: []string{
 		"With no `type`, controllers from v0.1.61 build a `REGIONAL_NETWORK` load balancer, which never gets `Proxy`. If yours is older, set `providerVersion`; if it runs with `DEFAULT_LB_TYPE`, put that `type` in `providerDefaults`.",
 		"Controllers write `type` back from v0.1.60. A live Service without it probably has an older controller and a `REGIONAL` load balancer, but stays at `VIP` until `providerVersion` or `type` says so.",
-		"Editing `type` converts nothing: the controller writes the real type back. Enforce mode denies that edit; otherwise the patcher gives the controller two minutes before it believes that a network load balancer has become `REGIONAL`.",
+		"Editing `type` converts nothing: the controller writes the real type back. Enforce mode denies that edit. lbshim records which kind is at each address, so a network load balancer never gets `Proxy` from such an edit.",
 	},
 	read:          readDigitalOcean,
 	check:         checkDigitalOcean,
@@ -150,7 +151,7 @@ func doOverridesCheck(s service) bool { return s.has(doOverrideCheck) }
 func readDigitalOcean(s service) Reading {
 	r := Reading{HostnameOnly: s.get(doHostname) != "", cause: cause{proxy: doProxy, tls: doProtocol, http: doProtocol, hostname: doHostname}}
 	kind, stated := doKind(s)
-	r.PathAssumed = !stated
+	r.PathAssumed, r.PathEditable = !stated, s.atLeast(doTypesSince)
 	if kind == doRegionalNetwork {
 		r.Path, r.Ports, r.PreservesClientIP = PathPassThrough, s.readPorts(plainPort), s.local()
 		return r

@@ -43,7 +43,8 @@ var hzProtocols = oneOfAnyCase("tcp", "http", "https")
 var hetzner = vendor{
 	name: Hetzner, title: "Hetzner Cloud",
 	source: "hetznercloud/hcloud-cloud-controller-manager", versionRead: "v1.35.0",
-	nativeSince: "v1.21.0", nativeWhen: "with the PROXY protocol, but not for TLS termination",
+	rewritesIPModeSince: "v1.20.0",
+	nativeSince:         "v1.21.0", nativeWhen: "with the PROXY protocol, but not for TLS termination",
 	providerIDs:         []string{"hcloud://", "hrobot://"},
 	prefixes:            []string{hzPrefix},
 	ignoresSourceRanges: true,
@@ -83,7 +84,7 @@ var hetzner = vendor{
 		IntentL4:            "TCP by default; HTTP covers all ports",
 	},
 	notes: []string{
-		"Deleting `uses-proxyprotocol` sends no \"off\", so lbshim keeps a `Proxy` that it holds until the key says `false`.",
+		"Deleting `uses-proxyprotocol` sends no \"off\", so lbshim keeps `Proxy`, also one that the controller had set, until the key says `false`.",
 		"Put what the controller's `HCLOUD_LOAD_BALANCERS_*` variables set in `providerDefaults`, as the matching keys.",
 		"MetalLB on Hetzner's servers looks the same from the nodes: set `provider: metallb` there.",
 	},
@@ -100,9 +101,9 @@ func readHetzner(s service) Reading {
 	proxy, protocol := s.isTrue(hzProxy), strings.ToLower(s.get(hzProtocol))
 	each := Port{Proxy: proxyIf(proxy, ProxyOn), TLS: protocol == "https", HTTP: protocol == "http" || protocol == "https"}
 	r := Reading{
-		Path:         PathProxying,
-		Ports:        s.readPorts(func(port *corev1.ServicePort) (Port, bool) { return each, isTCP(port) }),
-		StickyProxy:  !s.has(hzProxy),
+		Path:        PathProxying,
+		Ports:       s.readPorts(func(port *corev1.ServicePort) (Port, bool) { return each, isTCP(port) }),
+		ClearsProxy: s.has(hzProxy), ClearsListeners: true,
 		HostnameOnly: s.has(hzHostname),
 		cause:        cause{proxy: hzProxy, tls: hzProtocol, http: hzProtocol, hostname: hzHostname},
 	}

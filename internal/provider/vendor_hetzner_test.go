@@ -4,18 +4,16 @@ import "testing"
 
 func TestHetznerReading(t *testing.T) {
 	runReadCases(t, Hetzner, []readCase{
-		{name: "a deleted PROXY key may still be on", want: "proxying 8000 sticky-proxy"},
 		{name: "an explicit false is off", svc: Fixture{Keys: Keys{hzProxy: "false"}}, want: "proxying 8000"},
 		{name: "PROXY covers TCP ports", svc: Fixture{Keys: Keys{hzProxy: "1"}, Ports: "80 443 53/UDP"}, want: "proxying 80:true 443:true native client-ip"},
 		{name: "an old controller sets no ipMode", version: "v1.20.0", svc: Fixture{Keys: Keys{hzProxy: "true"}}, want: "proxying 8000:true client-ip"},
 		{name: "the controller's default counts", defaults: Keys{hzProxy: "true"}, want: "proxying 8000:true native client-ip"},
 		{name: "an annotation beats the default", defaults: Keys{hzProxy: "true"}, svc: Fixture{Keys: Keys{hzProxy: "F"}}, want: "proxying 8000"},
-		{name: "a typo leaves a live balancer as it was", svc: Fixture{Keys: Keys{hzProxy: "ture"}, Status: liveIP}, want: "proxying 8000 sticky-proxy sticky-listeners"},
 		{name: "https in any case ends TLS", svc: Fixture{Keys: Keys{hzProtocol: "HTTPS", hzProxy: "false"}}, want: "proxying 8000:tls+http client-ip"},
 		{name: "an empty hostname hides the IP", svc: Fixture{Keys: Keys{hzHostname: "", hzProxy: "true"}}, want: "proxying 8000:true hostname-only client-ip"},
 		{
 			name: "name adopts, and loadBalancerIP is unread", svc: Fixture{Keys: Keys{hzName: "lb", hzPrivateIP: "10.0.0.5"}, IP: liveIP},
-			want: "proxying 8000 sticky-proxy addresses=[10.0.0.5] by=[private-ipv4] adopts=[name]",
+			want: "proxying 8000 addresses=[10.0.0.5] by=[private-ipv4] adopts=[name]",
 		},
 	})
 }

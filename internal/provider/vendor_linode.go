@@ -59,6 +59,7 @@ var (
 var linode = vendor{
 	name: Linode, title: "Linode",
 	source: "linode/linode-cloud-controller-manager", versionRead: "v0.9.8",
+	rewritesIPModeSince: "v0.4.3", appliesEveryEdit: true,
 	providerIDs:         []string{"linode://"},
 	prefixes:            []string{linodePrefix},
 	ignoresSourceRanges: true,
@@ -229,9 +230,6 @@ func readLinode(s service) Reading {
 	r.Ports = s.readPorts(func(port *corev1.ServicePort) (Port, bool) {
 		p := resolveLinodePort(s, port)
 		read := Port{Proxy: p.version(), TLS: p.mode == "https", HTTP: p.http()}
-		// A value that fails the controller leaves the live load balancer as it was.
-		r.StickyProxy = r.StickyProxy || p.unreadable || !linodeVersions.accepts(p.proxy.value)
-		r.StickyListeners = r.StickyListeners || p.unreadable || !linodeProtocols.accepts(p.mode)
 		if read.hasProxy() {
 			r.cause.proxy = p.proxy.from
 		}

@@ -17,8 +17,6 @@ func TestLinodeReading(t *testing.T) {
 		}}, want: "proxying 22 80:v2 443:v2"},
 		{name: "a key for another port is not read", svc: Fixture{Keys: Keys{"port-81": `{"proxy-protocol":"v2"}`}}, want: "proxying 8000"},
 		{name: "https terminates TLS", svc: Fixture{Ports: "80 443", Keys: Keys{"default-protocol": "HTTP", "port-443": linodeHTTPS}}, want: "proxying 80:http 443:tls+http client-ip"},
-		{name: "broken JSON leaves the load balancer as it was", svc: Fixture{Keys: Keys{"port-8000": "{"}}, want: "proxying 8000 sticky-proxy sticky-listeners"},
-		{name: "so does a bad version", svc: Fixture{Keys: Keys{"port-8000": `{"proxy-protocol":"true"}`}}, want: "proxying 8000 sticky-proxy"},
 		{name: "the controller's environment can hide the IP", defaults: Keys{"hostname-only-ingress": "true"}, want: "proxying 8000 hostname-only"},
 		{name: "the Service can show it again", defaults: Keys{"hostname-only-ingress": "true"}, svc: Fixture{Keys: Keys{"hostname-only-ingress": "false"}}, want: "proxying 8000"},
 		{

@@ -118,7 +118,8 @@ var (
 var oci = vendor{
 	name: OCI, title: "Oracle Cloud",
 	source: "oracle/oci-cloud-controller-manager", versionRead: "v1.35.0",
-	nativeSince: ociIPModeSince, nativeWhen: "only as its own annotation says, whether or not the PROXY protocol is on",
+	rewritesIPModeSince: ociIPModeSince,
+	nativeSince:         ociIPModeSince, nativeWhen: "only as its own annotation says, whether or not the PROXY protocol is on",
 	providerIDs: []string{"oci://", "ocid1"},
 	prefixes:    []string{ociPrefix, ociLBPrefix, ociNLBPrefix},
 	specIPSince: always,
@@ -139,7 +140,7 @@ var oci = vendor{
 	},
 	notes: []string{
 		"lbshim never changes `" + ociType + "`. Each type ignores the other's keys.",
-		"On `lb`, removing the PROXY key has no effect unless `" + ociIdleTimeout + "` is set. So lbshim writes that key too, with the controller's own default, and leaves it there.",
+		"On `lb`, removing the PROXY key has no effect unless `" + ociIdleTimeout + "` is set. So lbshim writes that key too, with the controller's own default, and leaves it there. Even then Oracle says that a listener cannot turn PROXY off, so `Proxy` stays.",
 	},
 	read: readOCI, check: checkOCI, checkChange: checkOCIChange, checkPeers: checkOCIPeers,
 	writeProxy: writeOCIProxy, writeClientIP: writeOCIClientIP, writeL4: writeOCIL4, writeAddress: writeOCIAddress,
@@ -244,7 +245,6 @@ func readOCILB(s service) Reading {
 		Ports: s.readPorts(func(port *corev1.ServicePort) (Port, bool) {
 			return Port{Proxy: version, TLS: listsPort(tlsPorts, port.Port), HTTP: http, reencrypts: s.get(ociBackendSecret) != ""}, true
 		}),
-		StickyProxy: version == ProxyNone && (s.get(ociIdleTimeout) == "" || s.get(ociProxy) != ""),
 		// The controller fails on any UDP port here, and checkOCILB says so.
 		cause: cause{proxy: ociProxy, tls: ociTLSPorts, http: ociProtocol, udpProxyFails: true},
 	}
@@ -255,7 +255,7 @@ func readOCINLB(s service) Reading {
 	each := Port{Proxy: proxyIf(strings.EqualFold(proxy, "true"), ProxyV2)}
 	r := Reading{
 		Ports:       s.readPorts(func(*corev1.ServicePort) (Port, bool) { return each, true }),
-		StickyProxy: !each.hasProxy() && !strings.EqualFold(proxy, "false"),
+		ClearsProxy: strings.EqualFold(proxy, "false"),
 		cause:       cause{proxy: ociNLBProxy},
 	}
 	if !ociIsInternal(s) && !s.isTrue(ociNLBExternalOnly) && !s.provider.tooNew[ociNLBExternalOnly] {
@@ -358,12 +358,12 @@ func checkOCIChange(old, s service, out *report) {
 	if from, to := old.specIP(), s.specIP(); from != to && !s.holdsIP(to) && (to != "" || s.holdsIP(from)) {
 		out.errorf(codeChangeFails, FieldLoadBalancerIP, "the controller fails on a change from %s to %s; keep the old value, or recreate the Service", finding.Quote(from), finding.Quote(to))
 	}
-	if r := readOCI(s); r.StickyProxy && readOCI(old).AnyProxy() {
-		fix := "set " + ociIdleTimeout + " as well, which makes it notice"
+	if r := readOCI(s); !r.AnyProxy() && !r.ClearsProxy && readOCI(old).AnyProxy() {
+		fix := "Oracle says that a listener cannot turn it off, so create a new Service"
 		if ociIsNLB(s) {
 			fix = `set the key to "false"`
 		}
-		out.warnf(codeChangeIgnored, r.cause.proxy, "the controller does not take this for off, so expect the PROXY protocol to stay on; %s", fix)
+		out.warnf(codeChangeIgnored, r.cause.proxy, "expect the PROXY protocol to stay on; %s", fix)
 	}
 }
 

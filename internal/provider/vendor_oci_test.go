@@ -9,17 +9,15 @@ import (
 func TestOCIReading(t *testing.T) {
 	runReadCases(t, OCI, []readCase{
 		{name: "PROXY does not make the controller set ipMode", svc: Fixture{Keys: Keys{ociProxy: "2"}}, want: "proxying 8000:v2 client-ip"},
-		{name: "a removed key lingers", want: "proxying 8000 sticky-proxy"},
-		{name: "unless there is an idle timeout", svc: Fixture{Keys: Keys{ociIdleTimeout: "300"}}, want: "proxying 8000"},
 		{name: "its own annotation", svc: Fixture{Keys: Keys{ociProxy: "1", ociIPMode: "PROXY"}}, want: "proxying 8000:v1 asked=Proxy native client-ip"},
 		{name: "which an old controller does not read", version: "v1.29.1", svc: Fixture{Keys: Keys{ociProxy: "1", ociIPMode: "proxy"}}, want: "proxying 8000:v1 client-ip"},
-		{name: "TLS needs ports and a Secret", svc: Fixture{Ports: "80 443", Keys: Keys{ociTLSPorts: "8443, 443", ociTLSSecret: "shop"}}, want: "proxying 80 443:tls sticky-proxy"},
-		{name: "ports alone are not enough", svc: Fixture{Ports: "443", Keys: Keys{ociTLSPorts: "443"}}, want: "proxying 443 sticky-proxy"},
+		{name: "TLS needs ports and a Secret", svc: Fixture{Ports: "80 443", Keys: Keys{ociTLSPorts: "8443, 443", ociTLSSecret: "shop"}}, want: "proxying 80 443:tls"},
+		{name: "ports alone are not enough", svc: Fixture{Ports: "443", Keys: Keys{ociTLSPorts: "443"}}, want: "proxying 443"},
 		{name: "nlb has its own PROXY key", svc: Fixture{Keys: Keys{ociType: "NLB", ociNLBProxy: "TRUE"}}, want: "proxying 8000:v2 client-ip"},
 		{name: "and ignores the other", svc: Fixture{Keys: Keys{ociType: "nlb", ociProxy: "2", ociNLBProxy: "false"}}, want: "proxying 8000"},
-		{name: "nlb keeps the source with Local", svc: Fixture{Local: true, Keys: Keys{ociType: "nlb"}}, want: "proxying 8000 sticky-proxy client-ip"},
-		{name: "but not in capitals", svc: Fixture{Local: true, Keys: Keys{ociType: "NLB"}}, want: "proxying 8000 sticky-proxy"},
-		{name: "a private address", svc: Fixture{Keys: Keys{ociType: "nlb", ociNLBIPv4: "10.0.0.1"}}, want: "proxying 8000 sticky-proxy addresses=[10.0.0.1] by=[" + ociNLBIPv4 + "]"},
+		{name: "nlb keeps the source with Local", svc: Fixture{Local: true, Keys: Keys{ociType: "nlb"}}, want: "proxying 8000 client-ip"},
+		{name: "but not in capitals", svc: Fixture{Local: true, Keys: Keys{ociType: "NLB"}}, want: "proxying 8000"},
+		{name: "a private address", svc: Fixture{Keys: Keys{ociType: "nlb", ociNLBIPv4: "10.0.0.1"}}, want: "proxying 8000 addresses=[10.0.0.1] by=[" + ociNLBIPv4 + "]"},
 	})
 }
 
@@ -60,7 +58,7 @@ func TestOCIFindings(t *testing.T) {
 		{name: "adding an address", old: &Fixture{}, svc: Fixture{IP: "192.0.2.1"}, want: "error change-fails spec.loadBalancerIP"},
 		{name: "taking that back", old: &Fixture{IP: "192.0.2.1"}},
 		{name: "removing the one in use", old: &Fixture{IP: liveIP}, want: "error change-fails spec.loadBalancerIP"},
-		{name: "removing PROXY", old: &Fixture{Keys: Keys{ociProxy: "2"}}, want: "warning change-ignored " + ociProxy, says: ociIdleTimeout},
+		{name: "removing PROXY", old: &Fixture{Keys: Keys{ociProxy: "2"}}, want: "warning change-ignored " + ociProxy, says: "cannot turn it off"},
 		{name: "removing PROXY on nlb", old: &Fixture{Keys: Keys{ociType: "nlb", ociNLBProxy: "true"}}, svc: Fixture{Keys: nlb}, want: "warning change-ignored " + ociNLBProxy},
 
 		{name: "one address for two", svc: Fixture{IP: liveIP}, peers: []Fixture{{IP: liveIP, Ports: "81"}}, want: "error address-in-use spec.loadBalancerIP"},

@@ -59,7 +59,8 @@ var (
 var openstack = vendor{
 	name: OpenStack, title: "OpenStack",
 	source: "kubernetes/cloud-provider-openstack", versionRead: "v1.36.0",
-	nativeSince: octaviaNativeSince, nativeWhen: "with the PROXY protocol, but not for TLS termination",
+	rewritesIPModeSince: "v1.29.0",
+	nativeSince:         octaviaNativeSince, nativeWhen: "with the PROXY protocol, but not for TLS termination",
 	providerIDs: []string{"openstack://"},
 	prefixes:    []string{octaviaPrefix, ovhPrefix, ovhOldPrefix},
 	specIPSince: always,
@@ -166,10 +167,10 @@ func readOpenStack(s service) Reading {
 	each := Port{Proxy: version, TLS: tls, HTTP: tls || s.get(octaviaForwarded) == "true"}
 	r := Reading{
 		Ports: s.readPorts(func(*corev1.ServicePort) (Port, bool) { return each, true }),
-		// Octavia refuses the new listener that a change of protocol needs.
-		StickyListeners: true,
-		Pool:            octaviaPool(s),
-		cause:           cause{proxy: proxyKey, tls: octaviaTLS, http: octaviaForwarded, udpProxyFails: proxyKey == octaviaProxy},
+		// Pools are made anew for PROXY, but Octavia refuses the new listener that a change of protocol needs.
+		ClearsProxy: !ovhIsOld(s),
+		Pool:        octaviaPool(s),
+		cause:       cause{proxy: proxyKey, tls: octaviaTLS, http: octaviaForwarded, udpProxyFails: proxyKey == octaviaProxy},
 	}
 	if s.get(octaviaHostname) != "" {
 		r.HostnameOnly, r.cause.hostname = true, octaviaHostname

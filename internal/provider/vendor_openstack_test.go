@@ -20,19 +20,19 @@ func withOctaviaOptions(t *testing.T, options map[string]string) *Provider {
 func TestOpenStackReading(t *testing.T) {
 	const ref = "default-tls-container-ref"
 	runReadCases(t, OpenStack, []readCase{
-		{name: "true is v1", svc: Fixture{Keys: Keys{"proxy-protocol": "true"}}, want: "proxying 8000:v1 sticky-listeners native client-ip"},
-		{name: "an old controller leaves VIP", version: "v1.29.1", svc: Fixture{Keys: Keys{"proxy-protocol": "true"}}, want: "proxying 8000:v1 sticky-listeners client-ip"},
-		{name: "v2", version: "v1.31.0", svc: Fixture{Keys: Keys{"proxy-protocol": "v2"}}, want: "proxying 8000:v2 sticky-listeners native client-ip"},
-		{name: "v2 is off on the release before", version: "v1.30.2", svc: Fixture{Keys: Keys{"proxy-protocol": "v2"}}, want: "proxying 8000 sticky-listeners"},
-		{name: "the config's certificate covers every Service", defaults: Keys{ref: "x"}, want: "proxying 8000:tls+http sticky-listeners"},
-		{name: "an empty key cancels it", defaults: Keys{ref: "x"}, svc: Fixture{Keys: Keys{ref: ""}}, want: "proxying 8000 sticky-listeners"},
-		{name: "x-forwarded-for is HTTP", svc: Fixture{Keys: Keys{"x-forwarded-for": "true"}}, want: "proxying 8000:http sticky-listeners client-ip"},
-		{name: "a class is a pool", svc: Fixture{Keys: Keys{"class": "dmz"}}, want: "proxying 8000 sticky-listeners pool=dmz"},
-		{name: "unless a key may choose another subnet", svc: Fixture{Keys: Keys{"class": "dmz", "floating-subnet-id": "s"}}, want: "proxying 8000 sticky-listeners"},
-		{name: "a port fixes the address", svc: Fixture{Keys: Keys{"port-id": "p"}}, want: "proxying 8000 sticky-listeners by=[port-id]"},
-		{name: "OVHcloud's old key alone is dead", svc: Fixture{Keys: Keys{ovhProxy: "v2"}}, want: "proxying 8000 sticky-listeners"},
-		{name: "it lives under its old class", defaults: Keys{ovhClass: "iolb"}, svc: Fixture{Keys: Keys{ovhProxy: "v2-ssl"}}, want: "proxying 8000:v2 sticky-listeners client-ip"},
-		{name: "that class cannot hide the usual key", svc: Fixture{Keys: Keys{ovhClass: "iolb", "proxy-protocol": "true"}}, want: "proxying 8000:v1 sticky-listeners native client-ip"},
+		{name: "true is v1", svc: Fixture{Keys: Keys{"proxy-protocol": "true"}}, want: "proxying 8000:v1 native client-ip"},
+		{name: "an old controller leaves VIP", version: "v1.29.1", svc: Fixture{Keys: Keys{"proxy-protocol": "true"}}, want: "proxying 8000:v1 client-ip"},
+		{name: "v2", version: "v1.31.0", svc: Fixture{Keys: Keys{"proxy-protocol": "v2"}}, want: "proxying 8000:v2 native client-ip"},
+		{name: "v2 is off on the release before", version: "v1.30.2", svc: Fixture{Keys: Keys{"proxy-protocol": "v2"}}, want: "proxying 8000"},
+		{name: "the config's certificate covers every Service", defaults: Keys{ref: "x"}, want: "proxying 8000:tls+http"},
+		{name: "an empty key cancels it", defaults: Keys{ref: "x"}, svc: Fixture{Keys: Keys{ref: ""}}, want: "proxying 8000"},
+		{name: "x-forwarded-for is HTTP", svc: Fixture{Keys: Keys{"x-forwarded-for": "true"}}, want: "proxying 8000:http client-ip"},
+		{name: "a class is a pool", svc: Fixture{Keys: Keys{"class": "dmz"}}, want: "proxying 8000 pool=dmz"},
+		{name: "unless a key may choose another subnet", svc: Fixture{Keys: Keys{"class": "dmz", "floating-subnet-id": "s"}}, want: "proxying 8000"},
+		{name: "a port fixes the address", svc: Fixture{Keys: Keys{"port-id": "p"}}, want: "proxying 8000 by=[port-id]"},
+		{name: "OVHcloud's old key alone is dead", svc: Fixture{Keys: Keys{ovhProxy: "v2"}}, want: "proxying 8000"},
+		{name: "it lives under its old class", defaults: Keys{ovhClass: "iolb"}, svc: Fixture{Keys: Keys{ovhProxy: "v2-ssl"}}, want: "proxying 8000:v2 client-ip"},
+		{name: "that class cannot hide the usual key", svc: Fixture{Keys: Keys{ovhClass: "iolb", "proxy-protocol": "true"}}, want: "proxying 8000:v1 native client-ip"},
 	})
 }
 
@@ -43,12 +43,12 @@ func TestOpenStackOptionsComeOnlyFromTheConfig(t *testing.T) {
 		svc           Fixture
 		want          string
 	}{
-		{"lb-provider", "OVN", Fixture{Local: true}, "pass-through 8000 sticky-listeners client-ip"},
-		{"lb-provider", "ovm", Fixture{}, "unknown 8000 sticky-listeners"},
-		{"lb-provider", "ovn", Fixture{Tweak: func(svc *corev1.Service) { svc.Annotations = map[string]string{"lb-provider": "amphora"} }}, "pass-through 8000 sticky-listeners"},
-		{"enable-ingress-hostname", "true", Fixture{Keys: proxy}, "proxying 8000:v1 sticky-listeners hostname-only client-ip"},
-		{"enable-ingress-hostname", "true", Fixture{}, "proxying 8000 sticky-listeners"},
-		{"internal-lb", "true", Fixture{Keys: Keys{"class": "dmz", octaviaInternal: "false"}}, "proxying 8000 sticky-listeners"},
+		{"lb-provider", "OVN", Fixture{Local: true}, "pass-through 8000 client-ip"},
+		{"lb-provider", "ovm", Fixture{}, "unknown 8000"},
+		{"lb-provider", "ovn", Fixture{Tweak: func(svc *corev1.Service) { svc.Annotations = map[string]string{"lb-provider": "amphora"} }}, "pass-through 8000"},
+		{"enable-ingress-hostname", "true", Fixture{Keys: proxy}, "proxying 8000:v1 hostname-only client-ip"},
+		{"enable-ingress-hostname", "true", Fixture{}, "proxying 8000"},
+		{"internal-lb", "true", Fixture{Keys: Keys{"class": "dmz", octaviaInternal: "false"}}, "proxying 8000"},
 	} {
 		p := withOctaviaOptions(t, map[string]string{tc.option: tc.value})
 		svc := tc.svc.Service(p)

@@ -54,6 +54,7 @@ var (
 var scaleway = vendor{
 	name: Scaleway, title: "Scaleway",
 	source: "scaleway/scaleway-cloud-controller-manager", versionRead: "v0.36.2",
+	rewritesIPModeSince: "v0.28.5", appliesEveryEdit: true,
 	nativeSince: "v0.33.0", nativeWhen: "when every port uses the PROXY protocol, or by its own ip-mode key",
 	providerIDs: []string{"scaleway://"},
 	prefixes:    []string{scwPrefix},

@@ -67,10 +67,9 @@ var vcd = vendor{
 
 func readVCD(s service) Reading {
 	return Reading{
-		Path:            PathProxying,
-		Ports:           s.readPorts(func(port *corev1.ServicePort) (Port, bool) { return vcdProfile(s, port), isTCP(port) }),
-		StickyListeners: true,
-		cause:           cause{tls: vcdSSLPorts},
+		Path:  PathProxying,
+		Ports: s.readPorts(func(port *corev1.ServicePort) (Port, bool) { return vcdProfile(s, port), isTCP(port) }),
+		cause: cause{tls: vcdSSLPorts},
 	}
 }
 

@@ -11,11 +11,11 @@ import (
 func TestVCDProfiles(t *testing.T) {
 	const ports = "1 2@tcp 3@HTTP 4@https 5@grpc"
 	runReadCases(t, VCD, []readCase{
-		{name: "appProtocol alone selects L7", svc: Fixture{Ports: ports}, want: "proxying 1 2 3:http 4:tls+http 5 sticky-listeners"},
-		{name: "SSL ports end TLS", svc: Fixture{Keys: Keys{vcdSSLPorts: "1,3"}, Ports: ports}, want: "proxying 1:tls 2 3:tls+http 4:tls+http 5 sticky-listeners"},
-		{name: "no-termination beats both", svc: Fixture{Keys: Keys{vcdSSLPorts: "1", vcdNoTermination: "TRUE"}, Ports: ports}, want: "proxying 1 2 3 4 5 sticky-listeners"},
-		{name: "1 is not true", svc: Fixture{Keys: Keys{vcdNoTermination: "1"}, Ports: "3@http"}, want: "proxying 3:http sticky-listeners"},
-		{name: "1.2 has neither it nor a fixed IP", version: "1.2.0", svc: Fixture{Keys: Keys{vcdNoTermination: "true"}, Ports: "3@http", IP: liveIP}, want: "proxying 3:http sticky-listeners"},
+		{name: "appProtocol alone selects L7", svc: Fixture{Ports: ports}, want: "proxying 1 2 3:http 4:tls+http 5"},
+		{name: "SSL ports end TLS", svc: Fixture{Keys: Keys{vcdSSLPorts: "1,3"}, Ports: ports}, want: "proxying 1:tls 2 3:tls+http 4:tls+http 5"},
+		{name: "no-termination beats both", svc: Fixture{Keys: Keys{vcdSSLPorts: "1", vcdNoTermination: "TRUE"}, Ports: ports}, want: "proxying 1 2 3 4 5"},
+		{name: "1 is not true", svc: Fixture{Keys: Keys{vcdNoTermination: "1"}, Ports: "3@http"}, want: "proxying 3:http"},
+		{name: "1.2 has neither it nor a fixed IP", version: "1.2.0", svc: Fixture{Keys: Keys{vcdNoTermination: "true"}, Ports: "3@http", IP: liveIP}, want: "proxying 3:http"},
 	})
 }
 

@@ -57,6 +57,7 @@ var (
 var vultr = vendor{
 	name: Vultr, title: "Vultr",
 	source: "vultr/vultr-cloud-controller-manager", versionRead: "v0.18.0",
+	rewritesIPModeSince: "v0.18.0",
 	providerIDs:         []string{"vultr://"},
 	prefixes:            []string{vultrPrefix},
 	ignoresSourceRanges: true,
@@ -141,7 +142,10 @@ func readVultr(s service) Reading {
 	r := Reading{
 		Path:         PathProxying,
 		HostnameOnly: hostname != "" && vultrName.accepts(hostname),
-		cause:        cause{proxy: vultrProxy, http: vultrProtocol, hostname: vultrHostname},
+		ClearsProxy:  true,
+		// Under a label, the rules of an old protocol are never deleted.
+		ClearsListeners: s.get(vultrLabel) == "" || !s.atLeast("v0.18.0"),
+		cause:           cause{proxy: vultrProxy, http: vultrProtocol, hostname: vultrHostname},
 	}
 	r.Ports = s.readPorts(func(port *corev1.ServicePort) (Port, bool) {
 		mode, from := vultrMode(s, port)

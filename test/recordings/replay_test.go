@@ -111,10 +111,10 @@ func (r replayed) listeners() string {
 	read := byPort(r.readListeners())
 	built := byPort(r.Cloud.Listeners)
 	agrees := func(read, built Listener) bool {
-		if r.before.Cloud != nil && r.reading.StickyProxy && read.Proxy == "" {
+		if r.before.Cloud != nil && !r.reading.ClearsProxy && read.Proxy == "" {
 			read.Proxy = built.Proxy
 		}
-		if r.before.Cloud != nil && r.reading.StickyListeners {
+		if r.before.Cloud != nil && !r.reading.ClearsListeners {
 			read.TLS, read.HTTP = read.TLS || built.TLS, read.HTTP || built.HTTP
 		}
 		if built.Proxy == provider.ProxyOn && read.Proxy != "" {

@@ -34,6 +34,14 @@ spec:
       expression: >-
         !(oldObject.metadata.?annotations[?"lbshim.io/ip-mode"].orValue("") in ["ignore", "VIP"])
   mutations:
+    # The webhook never sees the controller's VIP behind this policy, so it is told of one when it waits for that.
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          object.?status.?conditions.orValue([]).transformList(i, c,
+          c.?type.orValue("") == "lbshim.io/Evidence" && c.?reason.orValue("") == "AwaitingSync" &&
+          object.?status.?loadBalancer.?ingress.orValue([]).exists(entry, entry.?ip.orValue("") != "" && entry.?ipMode.orValue("") != "Proxy"),
+          JSONPatch{op: "add", path: "/status/conditions/" + string(i) + "/reason", value: "ControllerWroteVIP"})
     - patchType: JSONPatch
       jsonPatch:
         # The API server rejects the whole write if an entry without an ip has an ipMode.

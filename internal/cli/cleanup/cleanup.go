@@ -28,7 +28,7 @@ type Options struct {
 type Action string
 
 const (
-	// ActionRelease removes lbshim's condition from a Service.
+	// ActionRelease removes lbshim's conditions from a Service.
 	ActionRelease Action = "release"
 	// ActionRevert also writes VIP.
 	ActionRevert Action = "revert"
@@ -81,7 +81,7 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (Rep
 }
 
 func plan(ctx context.Context, client kubernetes.Interface, revert bool) ([]Step, error) {
-	services, err := kube.List[*corev1.Service](ctx, client.CoreV1().Services("").List, metav1.ListOptions{}, ipmode.HasCondition)
+	services, err := kube.List[*corev1.Service](ctx, client.CoreV1().Services("").List, metav1.ListOptions{}, ipmode.HasAnyCondition)
 	if err != nil {
 		return nil, err
 	}

@@ -39,8 +39,10 @@ func letGo(ctx context.Context, client kubernetes.Interface, listed *corev1.Serv
 		if change.Empty() {
 			return nil
 		}
-		svc, err = services.Patch(ctx, svc.Name, types.JSONPatchType, change.GuardedPatch(time.Now()).JSON(), metav1.PatchOptions{FieldManager: api.FieldManager}, "status")
-		if err == nil && ipmode.Current(svc) == corev1.LoadBalancerIPModeProxy {
+		held := ipmode.Held(svc)
+		svc, err = services.Patch(ctx, svc.Name, types.JSONPatchType,
+			change.GuardedPatch(time.Now()).JSON(), metav1.PatchOptions{FieldManager: api.FieldManager}, "status")
+		if err == nil && held && ipmode.Current(svc) == corev1.LoadBalancerIPModeProxy {
 			recordRelease(ctx, client, svc)
 		}
 		return err

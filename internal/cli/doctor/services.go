@@ -77,7 +77,7 @@ func (e *exam) checkIPModes() Result {
 	var wrong, unsure []string
 	held := 0
 	for _, svc := range e.services {
-		decision := ipmode.Decide(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected))
+		decision := ipmode.Decide(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected), ipmode.Sync{})
 		switch {
 		case ipmode.Plan(decision, svc).Mode != "":
 			wrong = append(wrong, nameOf(svc))

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
@@ -62,6 +62,8 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (*Re
 	for _, svc := range r.report.Services {
 		if r.Name == "" && svc.overruled {
 			r.note("%s/%s stays Proxy: %s", svc.Namespace, svc.Name, svc.Message)
+		} else if r.Name == "" && svc.Reason.WaitsForEvidence() {
+			r.note("%s/%s stays %s: %s", svc.Namespace, svc.Name, cmp.Or(string(svc.Wanted), "as it is"), svc.Message)
 		}
 	}
 	return &r.report, nil
@@ -181,25 +183,21 @@ func (r *reader) readNamespaces(ctx context.Context) error {
 	return r.doWithout(err, "namespaces are taken to have no labels")
 }
 
-// readEvents is needed only to tell who set a Proxy that lbshim does not hold.
+// readEvents tells who set a Proxy that lbshim does not hold, and whether a Service's last sync failed.
 func (r *reader) readEvents(ctx context.Context) error {
 	if !slices.ContainsFunc(r.services, func(svc *corev1.Service) bool {
-		return r.asked(svc) && ipmode.Current(svc) == corev1.LoadBalancerIPModeProxy && !ipmode.Held(svc)
+		return r.asked(svc) && ipmode.HasIP(svc) && !ipmode.Held(svc) &&
+			(ipmode.Current(svc) == corev1.LoadBalancerIPModeProxy || len(ipmode.Triggers(svc, r.selection(svc))) > 0)
 	}) {
 		return nil
 	}
+	events, err := kube.List[*corev1.Event](ctx, r.client.CoreV1().Events(r.Namespace).List,
+		metav1.ListOptions{FieldSelector: cluster.ServiceEvents}, nil)
 	r.history = history{}
-	for _, reason := range []api.EventReason{api.EventReleased, api.EventSyncSucceeded} {
-		events, err := kube.List[*corev1.Event](ctx, r.client.CoreV1().Events(r.Namespace).List,
-			metav1.ListOptions{FieldSelector: "involvedObject.kind=Service,reason=" + string(reason)}, nil)
-		if err != nil {
-			return r.doWithout(err, "a handover to the vendor cannot be confirmed")
-		}
-		for _, event := range events {
-			r.history.add(event)
-		}
+	for _, event := range events {
+		r.history.add(event)
 	}
-	return nil
+	return r.doWithout(err, "failed syncs and a handover to the vendor cannot be seen")
 }
 
 func (r *reader) readPools(ctx context.Context) error {

@@ -26,21 +26,24 @@ const (
 	SetByUnproven Setter = "unproven"
 )
 
-// history holds when each kind of Event last happened to each Service.
-type history map[eventKey]time.Time
-
-type eventKey struct {
-	service types.UID
-	reason  api.EventReason
-}
+// history holds each Service's Events.
+type history map[types.UID][]*corev1.Event
 
 func (h history) add(event *corev1.Event) {
-	key := eventKey{event.InvolvedObject.UID, api.EventReason(event.Reason)}
-	for _, at := range []time.Time{event.LastTimestamp.Time, event.EventTime.Time} {
-		if at.After(h[key]) {
-			h[key] = at
+	h[event.InvolvedObject.UID] = append(h[event.InvolvedObject.UID], event)
+}
+
+// last is when the Service last had an Event of that reason, or zero.
+func (h history) last(svc *corev1.Service, reason api.EventReason) time.Time {
+	var latest time.Time
+	for _, event := range h[svc.UID] {
+		for _, at := range []time.Time{event.LastTimestamp.Time, event.EventTime.Time} {
+			if event.Reason == string(reason) && at.After(latest) {
+				latest = at
+			}
 		}
 	}
+	return latest
 }
 
 // setter goes by evidence alone, never by what a vendor's version is known to do.
@@ -49,7 +52,7 @@ func (s *snapshot) setter(svc *corev1.Service) Setter {
 		return ""
 	}
 	writer := addressWriter(svc)
-	released, synced := s.history[eventKey{svc.UID, api.EventReleased}], s.history[eventKey{svc.UID, api.EventSyncSucceeded}]
+	released, synced := s.history.last(svc, api.EventReleased), s.history.last(svc, api.EventSyncSucceeded)
 	mayBeOurs := writer == api.FieldManager || !released.IsZero() || s.toldToLetGo(svc)
 	switch {
 	case ipmode.Held(svc):
@@ -64,7 +67,8 @@ func (s *snapshot) setter(svc *corev1.Service) Setter {
 
 // toldToLetGo covers a release whose Event has expired.
 func (s *snapshot) toldToLetGo(svc *corev1.Service) bool {
-	return s.running != nil && ipmode.Decide(s.running, svc, s.running.Providers().Select(svc, s.detected)).Action == ipmode.Release
+	return s.running != nil &&
+		ipmode.Decide(s.running, svc, s.running.Providers().Select(svc, s.detected), ipmode.Sync{}).Action == ipmode.Release
 }
 
 // addressWriter is the field manager that last changed the status entries. A webhook's change counts as the caller's.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/config"
@@ -44,6 +45,12 @@ type Service struct {
 
 	// overruled is set for a Proxy that stays although the Service asks for VIP, or cannot work with Proxy.
 	overruled bool
+
+	// The rest is for other commands.
+	UID    types.UID     `json:"-"`
+	Action ipmode.Action `json:"-"`
+	// RewritesIPMode is set when the controller is known to overwrite an ipMode that it does not want.
+	RewritesIPMode bool `json:"-"`
 }
 
 // Changes reports whether lbshim has yet to write the wanted ipMode.
@@ -84,14 +91,14 @@ func (s *snapshot) describeAll(asked func(*corev1.Service) bool) []Service {
 
 func (s *snapshot) describe(svc *corev1.Service, index provider.PeerIndex) Service {
 	selection := s.selection(svc)
-	decision := ipmode.Advise(s.cfg, svc, selection)
+	decision := ipmode.Advise(s.cfg, svc, selection, ipmode.Sync{Outcome: ipmode.LatestSync(s.history[svc.UID]).Outcome})
 	described := Service{
-		Namespace: svc.Namespace, Name: svc.Name, Addresses: []string{},
+		Namespace: svc.Namespace, Name: svc.Name, UID: svc.UID, Addresses: []string{}, Action: decision.Action,
 		IPMode: ipmode.Current(svc), Reason: decision.Reason, Message: decision.Message,
 		SetBy: s.setter(svc), Findings: s.findings(svc, selection, index),
 	}
 	if selection.Provider != nil {
-		described.Provider = selection.Provider.Name()
+		described.Provider, described.RewritesIPMode = selection.Provider.Name(), selection.Provider.RewritesIPMode()
 	}
 	for _, entry := range svc.Status.LoadBalancer.Ingress {
 		described.Addresses = append(described.Addresses, cmp.Or(entry.IP, entry.Hostname))

@@ -1,0 +1,41 @@
+package ipmode
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/api"
+)
+
+// HandoverState is how far `lbshim handover` has come with a Service.
+type HandoverState string
+
+const (
+	// HandoverAsked makes the webhook and the hold policy record it when the controller writes VIP.
+	HandoverAsked HandoverState = "Asked"
+	// HandoverRefused says that it has.
+	HandoverRefused HandoverState = "Refused"
+)
+
+// Handover returns the Service's state, or empty.
+func Handover(svc *corev1.Service) HandoverState { return evidenceOf(svc).Handover }
+
+// PlanHandover is the change that sets the state.
+func PlanHandover(svc *corev1.Service, state HandoverState) Change {
+	seen := evidenceOf(svc)
+	seen.Handover = state
+	change := Change{target: svc}
+	change.setEvidence(seen.condition())
+	return change
+}
+
+// PlanHandedOver is the change that leaves the Proxy to the vendor.
+func PlanHandedOver(svc *corev1.Service) Change {
+	change := PlanHandover(svc, "")
+	change.removeCondition(api.ConditionIPModeManaged)
+	return change
+}
+
+// handsOver recognises that change in flight.
+func handsOver(stored, incoming *corev1.Service) bool {
+	return Handover(stored) == HandoverAsked && Handover(incoming) == "" && Current(incoming) == proxy
+}
