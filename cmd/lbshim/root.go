@@ -37,6 +37,7 @@ func newRootCommand(program string) *cobra.Command {
 		newCheckCommand(),
 		newStatusCommand(),
 		newDoctorCommand(),
+		newHandoverCommand(),
 		newCleanupCommand(),
 		newWebhookCommand(),
 		newPatcherCommand(),
