@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -10,7 +9,6 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 // cliReport is what these tests read of `lbshim status` and `lbshim check`.
@@ -86,7 +84,8 @@ func TestWholeLife(t *testing.T) {
 	c.useCloud(t, cloud.Behaviour{SetsIPMode: true})
 	c.resync(t, handedOver, 1)
 	c.expectSetBy(t, handedOver, "lbshim") // It agrees with the status, so it has written nothing.
-	c.handOver(t, handedOver)
+	c.expectHandover(t, handedOver, "done")
+	c.expectSetBy(t, handedOver, "vendor")
 
 	t.Log("uninstall and clean up")
 	c.leave(t, leftOver)
@@ -97,19 +96,6 @@ func TestWholeLife(t *testing.T) {
 	}
 	requests.expectNoFailure(t, "requests from a pod")
 	t.Logf("%d requests from a pod", requests.runs)
-}
-
-func (c cluster) handOver(t *testing.T, svc *corev1.Service) {
-	t.Helper()
-	c.kubectl(t, "annotate", "service", svc.Name, "lbshim.io/ip-mode=ignore")
-	c.await(t, svc, isUnmarked)
-	apiserver.Eventually(t, func() error {
-		c.resync(t, svc, 1)
-		if row := c.status(t).service(t, svc); row.SetBy != "vendor" {
-			return fmt.Errorf("status has not seen the vendor set Proxy: %+v", row)
-		}
-		return nil
-	})
 }
 
 func (c cluster) leave(t *testing.T, held *corev1.Service) {

@@ -92,9 +92,9 @@ func (c *controller) noteEdit(old, svc *corev1.Service) {
 	switch {
 	case svc == nil || svc.Spec.Type != corev1.ServiceTypeLoadBalancer:
 	case old == nil:
-		c.edits.add(svc, c.syncs.Latest(svc.UID), nil)
+		c.edits.add(svc, time.Time{}, c.syncs.Latest(svc.UID), nil)
 	case isEdit(old, svc):
-		c.edits.add(svc, c.syncs.Latest(svc.UID), ipmode.Triggers(old, c.View.Select(old)))
+		c.edits.add(svc, time.Now(), c.syncs.Latest(svc.UID), ipmode.Triggers(old, c.View.Select(old)))
 	default:
 		c.edits.update(svc.UID, func(e *edit) { e.stillLatestAt = svc.ResourceVersion })
 	}

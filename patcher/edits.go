@@ -20,6 +20,7 @@ const quietFor = time.Second
 
 // edit is a Service's latest change that makes a cloud controller sync, as the leader saw it.
 type edit struct {
+	// seenAt is zero for a Service that the leader found as it is.
 	seenAt time.Time
 	// version is the Service's resourceVersion, and before the controller's latest sync at that moment.
 	version string
@@ -38,7 +39,7 @@ func isEdit(old, svc *corev1.Service) bool {
 }
 
 // relate places the latest sync relative to the edit, and says how long it is until that sync counts.
-func (e edit) relate(svc *corev1.Service, latest ipmode.Sync, now time.Time) (ipmode.Sync, time.Duration) {
+func (e edit) relate(svc *corev1.Service, latest ipmode.Sync, sharesOrder bool, now time.Time) (ipmode.Sync, time.Duration) {
 	latest.EarlierTriggers = e.earlierTriggers
 	if wait := e.lastEventAt.Add(quietFor).Sub(now); wait > 0 {
 		latest.Outcome = ipmode.SyncUnseen
@@ -49,10 +50,11 @@ func (e edit) relate(svc *corev1.Service, latest ipmode.Sync, now time.Time) (ip
 		latest.Outcome = ipmode.SyncUnseen
 		return latest, 0
 	}
-	// The second comparison covers a start that overtook the edit on its way here. Where Events have an etcd of their
-	// own it means nothing, and the time is what bounds it. The time also rules out Events from a backlog.
-	follows := e.before.Outcome != ipmode.SyncUnseen && ipmode.Newer(latest.StartVersion, e.before.EndVersion) ||
-		ipmode.Newer(latest.StartVersion, e.version)
+	follows := e.before.Outcome != ipmode.SyncUnseen && ipmode.Newer(latest.StartVersion, e.before.EndVersion)
+	if sharesOrder {
+		follows = ipmode.Newer(latest.StartVersion, e.version)
+	}
+	// The time rules out an Event that comes from the controller's backlog.
 	latest.AfterEdit = follows && latest.Began.After(e.seenAt.Add(-ipmode.ClockSlack))
 	return latest, 0
 }
@@ -69,14 +71,14 @@ func (e *edits) of(uid types.UID) edit {
 	return e.byUID[uid]
 }
 
-func (e *edits) add(svc *corev1.Service, latest ipmode.Sync, replacedTriggers []config.Trigger) {
+func (e *edits) add(svc *corev1.Service, seenAt time.Time, latest ipmode.Sync, replacedTriggers []config.Trigger) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	earlier := e.byUID[svc.UID]
 	triggers := slices.Concat(earlier.earlierTriggers, replacedTriggers)
 	slices.Sort(triggers)
 	e.byUID[svc.UID] = edit{
-		seenAt: time.Now(), version: svc.ResourceVersion, stillLatestAt: svc.ResourceVersion, before: latest,
+		seenAt: seenAt, version: svc.ResourceVersion, stillLatestAt: svc.ResourceVersion, before: latest,
 		earlierTriggers: slices.Compact(triggers), lastEventAt: earlier.lastEventAt,
 	}
 }

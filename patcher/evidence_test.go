@@ -77,6 +77,25 @@ func TestOnlyASuccessfulSyncAfterTheEditGivesProxyBack(t *testing.T) {
 	}
 }
 
+func TestASyncDuringAnOutageCountsOnlyIfItFollowedTheEdit(t *testing.T) {
+	s := newScene(t)
+	first := s.start(hetzner, nil)
+	for _, name := range []string{"before", "after"} {
+		s.provision(name, vip, proxyOn)
+		s.expect(name, proxy, true)
+	}
+	first.stop()
+	s.report("before", started, succeeded)
+	s.edit("before", proxyOff)
+	s.edit("after", proxyOff)
+	s.report("after", started, succeeded)
+
+	s.start(hetzner, nil)
+	s.expect("after", vip, false)
+	s.settle()
+	s.expect("before", proxy, true)
+}
+
 func TestATriggerThatCameAndWentBeforeThePatcherActedStillCounts(t *testing.T) {
 	s := newScene(t)
 	s.provision("edge", vip)
@@ -135,9 +154,11 @@ func TestASyncIsPlacedAfterAnEdit(t *testing.T) {
 	for _, tc := range []struct {
 		name, service, start string
 		began, lastEvent     time.Duration
-		want                 bool
+		sharesOrder, want    bool
 	}{
 		{name: "by the Events' own order, where they have another etcd", start: "41", want: true},
+		{name: "by the Service's order, where they share one", start: "501", sharesOrder: true, want: true},
+		{name: "not when that puts it first", start: "41", sharesOrder: true},
 		{name: "not when it was on record already", start: "39"},
 		{name: "not when it comes from a backlog", start: "41", began: -time.Minute},
 		{name: "not before it has stayed the latest", start: "41", lastEvent: time.Minute},
@@ -146,7 +167,7 @@ func TestASyncIsPlacedAfterAnEdit(t *testing.T) {
 		svc, lastEdit := &corev1.Service{ObjectMeta: metav1.ObjectMeta{ResourceVersion: tc.service}}, seen
 		lastEdit.lastEventAt = seen.seenAt.Add(tc.lastEvent)
 		latest := ipmode.Sync{Outcome: ipmode.SyncSucceeded, StartVersion: tc.start, Began: seen.seenAt.Add(tc.began)}
-		if got, _ := lastEdit.relate(svc, latest, now); got.AfterEdit != tc.want {
+		if got, _ := lastEdit.relate(svc, latest, tc.sharesOrder, now); got.AfterEdit != tc.want {
 			t.Errorf("%s: got %+v", tc.name, got)
 		}
 	}

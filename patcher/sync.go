@@ -40,7 +40,7 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) error {
 		return nil
 	}
 	lastEdit := c.edits.of(svc.UID)
-	latest, wait := lastEdit.relate(svc, c.syncs.Latest(svc.UID), time.Now())
+	latest, wait := lastEdit.relate(svc, c.syncs.Latest(svc.UID), c.syncs.SharesOrder(), time.Now())
 	if wait > 0 {
 		c.queue.AddAfter(name, wait)
 	}

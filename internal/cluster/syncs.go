@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,13 +25,14 @@ const serviceIndex = "service"
 
 // Syncs caches the Events with which cloud controllers start and end their syncs.
 type Syncs struct {
-	events    cache.SharedIndexInformer
-	forbidden atomic.Bool
+	client                 kubernetes.Interface
+	events                 cache.SharedIndexInformer
+	forbidden, sharesOrder atomic.Bool
 }
 
 // NewSyncs calls changed with the Service of each such Event that comes or goes. Run fills the cache.
 func NewSyncs(client kubernetes.Interface, changed func(service *corev1.ObjectReference)) (*Syncs, error) {
-	s, events := &Syncs{}, client.CoreV1().Events("")
+	s, events := &Syncs{client: client}, client.CoreV1().Events("")
 	list := func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
 		options.FieldSelector = ServiceEvents
 		page, err := events.List(ctx, options)
@@ -56,7 +59,25 @@ func NewSyncs(client kubernetes.Interface, changed func(service *corev1.ObjectRe
 }
 
 // Run keeps the cache current until the context ends.
-func (s *Syncs) Run(ctx context.Context) { s.events.RunWithContext(ctx) }
+func (s *Syncs) Run(ctx context.Context) {
+	s.sharesOrder.Store(versionsInterleave(ctx, s.client))
+	s.events.RunWithContext(ctx)
+}
+
+// SharesOrder reports whether an Event's resourceVersion can be compared with a Service's.
+// That holds unless the cluster keeps Events in an etcd of their own.
+func (s *Syncs) SharesOrder() bool { return s.sharesOrder.Load() }
+
+func versionsInterleave(ctx context.Context, client kubernetes.Interface) bool {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	core, none := client.CoreV1(), metav1.ListOptions{FieldSelector: "metadata.name=none"}
+	before, beforeErr := core.Services(metav1.NamespaceDefault).List(ctx, none)
+	events, eventsErr := core.Events(metav1.NamespaceDefault).List(ctx, none)
+	after, afterErr := core.Services(metav1.NamespaceDefault).List(ctx, none)
+	return errors.Join(beforeErr, eventsErr, afterErr) == nil &&
+		!ipmode.Newer(before.ResourceVersion, events.ResourceVersion) && !ipmode.Newer(events.ResourceVersion, after.ResourceVersion)
+}
 
 // Ready reports whether Latest can answer. Without the right to list Events, no sync is ever on record.
 func (s *Syncs) Ready() bool { return s.events.HasSynced() || s.forbidden.Load() }
