@@ -18,7 +18,6 @@ import (
 
 	"github.com/lbshim/lbshim/e2e/certmanager"
 	"github.com/lbshim/lbshim/e2e/lab"
-	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
