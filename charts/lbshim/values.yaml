@@ -1,5 +1,5 @@
-# lbshim's config file: see docs/configuration.md. lbshim checks it at start-up, so after a bad
-# change the new pods say what is wrong and stop, and the old ones keep serving.
+# lbshim's config file: see docs/configuration.md. Helm checks its fields and types, and lbshim the rest at
+# start-up: after a bad change the new pods say what is wrong and stop, and the old ones keep serving.
 config: {}
 
 image:
