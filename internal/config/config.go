@@ -22,12 +22,9 @@ type Config struct {
 	Policy           Policy                   `json:"policy"`
 	Pools            []Pool                   `json:"pools"`
 
-	providers *provider.Set
-	warnings  []string
+	providers        *provider.Set
+	providerWarnings []string
 }
-
-// Warnings are the probable mistakes that do not stop the config from loading, one line each.
-func (c *Config) Warnings() []string { return c.warnings }
 
 // Providers returns the providers as this config sets them up.
 func (c *Config) Providers() *provider.Set { return c.providers }

@@ -69,14 +69,14 @@ func (c *Config) compileProviders() field.ErrorList {
 
 func (c *Config) checkProviderDefaults(path *field.Path) field.ErrorList {
 	var errs field.ErrorList
-	c.warnings = nil
+	c.providerWarnings = nil
 	for _, key := range slices.Sorted(maps.Keys(c.ProviderDefaults)) {
 		value := c.ProviderDefaults[key]
 		for _, f := range c.providers.CheckDefault(key, value) {
 			if f.Severity == finding.Error {
 				errs = append(errs, field.Invalid(path.Key(key), value, f.Message))
 			} else {
-				c.warnings = append(c.warnings, path.Key(key).String()+": "+f.Message)
+				c.providerWarnings = append(c.providerWarnings, path.Key(key).String()+": "+f.Message)
 			}
 		}
 	}

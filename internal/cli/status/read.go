@@ -143,6 +143,9 @@ func (r *reader) chooseConfig(context.Context) error {
 			return err
 		}
 	}
+	for _, warning := range r.cfg.Warnings() {
+		r.note("probable mistake in the config: %s", warning)
+	}
 	r.report.Preview = r.cfg != r.running || r.cfg.IPMode.Action != config.ActionPatch
 	if r.report.Installed && r.cfg != r.running {
 		r.note("this is a preview with your flags in place of the config of %s", r.release)
