@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
@@ -27,7 +28,8 @@ func TestDoctorProvesEachWebhookWithoutALoadBalancer(t *testing.T) {
 	o.cli(t, "doctor", "--as", "reader").expectOneLine(t, 1, `missing permission: User "reader" cannot list resource "configmaps"`)
 	apiserver.Must(t, o.Grant(t.Context(), "reader", mayList("", "services", "nodes", "configmaps"), mayList("admissionregistration.k8s.io", "*")))
 	o.awaitRows(t, "doctor --as reader", `fail webhook-mutate could not check: missing permission: User "reader" cannot create resource "services"`,
-		"fail patcher could not check", "unknown certificate", "unknown dataplane missing permission")
+		"fail patcher could not check", "unknown certificate", "unknown cloud-controller",
+		"unknown dataplane missing permission")
 	o.awaitRows(t, "doctor --probe-namespace absent", "fail webhook-validate could not check", "--probe-namespace")
 
 	release.Stop()
@@ -50,4 +52,24 @@ func TestDoctorSeesWhetherTheAPIServerKeepsIPMode(t *testing.T) {
 
 	apiserver.Must(t, o.Restart(t.Context(), apiserver.Options{Version: apiserver.Kubernetes129, Flags: []string{"--feature-gates=LoadBalancerIPMode=true"}}))
 	o.awaitRows(t, "doctor", "pass api-server the API server keeps ipMode")
+}
+
+func TestDoctorWarnsOfWhatWillBreakLater(t *testing.T) {
+	o := operated{apiserver.New(t, apiserver.Options{Flags: apiserver.MutatingPolicyFlags()})}
+	const values = "{webhook: {enabled: false}, config: {providerDefaults: {" + hetznerProxyKey + "l: 'true'}, " +
+		"policy: {ccmUsers: [listed, 'system:serviceaccount:kube-system:service-controller']}}}"
+	_, err := o.InstallChart(t.Context(), values)
+	apiserver.Must(t, err)
+	may := func(verb, resource string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{resource}, Verbs: []string{verb}}
+	}
+	for _, user := range []string{"listed", "managed-ccm", "gitops"} {
+		apiserver.Must(t, o.Grant(t.Context(), user, may("patch", "services/status")))
+	}
+	apiserver.Must(t, o.Grant(t.Context(), "gitops", may("*", "*")))
+	o.awaitRows(t, "doctor", `warn cloud-controller policy.ccmUsers leaves out "managed-ccm", whom`,
+		"pass hold-policy the release has the hold policy as v1beta1", "warn release", "did you mean "+hetznerProxyKey)
+
+	apiserver.Must(t, o.Restart(t.Context(), apiserver.Options{}))
+	o.awaitRows(t, "doctor", "warn hold-policy", "no longer serves", "docs/install.md#leaving-v1beta1")
 }

@@ -103,6 +103,8 @@ var checks = []check{
 	{"webhook-validate", true, checkWebhook(api.PathValidate)},
 	{"certificate", true, (*exam).checkCertificate},
 	{"patcher", true, (*exam).checkPatcher},
+	{"hold-policy", true, (*exam).checkHoldPolicy},
+	{"cloud-controller", true, (*exam).checkControllers},
 	{"provider", false, (*exam).checkProvider},
 	{"nodes", false, (*exam).checkNodes},
 	{"dataplane", false, (*exam).checkDataplane},
@@ -156,6 +158,10 @@ func (e *exam) findRelease(ctx context.Context) (Result, error) {
 		return result(Fail, "%s", err).fix("correct the chart's config value and upgrade, since new pods cannot start; or use the lbshim binary of the release's version"), nil
 	}
 	e.cfg = cfg
+	if warnings := cfg.Warnings(); len(warnings) > 0 {
+		return result(Warn, "%s is installed, but its config has probable mistakes: %s", e.release, some(warnings)).
+			fix("correct the chart's config value and upgrade"), nil
+	}
 	if action := cfg.IPMode.Action; action != config.ActionPatch {
 		return result(Warn, "%s is installed, but ipMode.action is %s, so it changes no ipMode", e.release, action).
 			fix("set config.ipMode.action to patch when you want it to"), nil

@@ -140,3 +140,21 @@ func TestCertificateLife(t *testing.T) {
 	expect(t, "another name", judgeCertificate(pair, "b.svc", trusting, issued), Fail, "not b.svc")
 	expect(t, "one entry has another CA", judgeCertificate(pair, "a.svc", append(trusting, other...), issued), Fail, "caBundle of webhook hook")
 }
+
+func TestHoldPolicyVersions(t *testing.T) {
+	for _, tc := range []struct {
+		held, served string
+		status       Status
+		text         string
+	}{
+		{"v1", "v1 v1beta1", Pass, "as v1"},
+		{"none", "", Pass, "no hold policy"},
+		{"v1beta1", "v1beta1", Pass, "before you upgrade"},
+		{"v1beta1", "v1 v1beta1", Warn, "phasing out"},
+		{"v1beta1", "v1", Warn, "no longer serves"},
+		{"", "v1 v1beta1", Warn, "may hold"},
+		{"", "v1beta1", Unknown, "too old"},
+	} {
+		expect(t, tc.held+" on "+tc.served, judgeHoldPolicy(tc.held, strings.Fields(tc.served)), tc.status, tc.text)
+	}
+}
