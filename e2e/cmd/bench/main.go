@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	only   = flag.String("only", "", "run one part: latency, patcher or memory")
+	only   = flag.String("only", "", "run one part: latency, patcher, memory or crowded")
 	rounds = flag.Int("rounds", 2000, "requests for each latency variant")
 	stub   = flag.String("stub", "", "serve the do-nothing webhook on this address, with the certificate in the working directory")
 )
@@ -40,7 +40,7 @@ func run(ctx context.Context) error {
 	for _, part := range []struct {
 		name    string
 		measure func(context.Context, *apiserver.Server) error
-	}{{"latency", measureLatency}, {"patcher", measurePatcher}, {"memory", measureMemory}} {
+	}{{"latency", measureLatency}, {"patcher", measurePatcher}, {"memory", measureMemory}, {"crowded", measureCrowded}} {
 		if *only != "" && *only != part.name {
 			continue
 		}

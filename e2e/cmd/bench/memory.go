@@ -12,58 +12,71 @@ import (
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
-const (
-	allServices   = 20000
-	loadBalancers = 2000
-	// settleFor lets a process finish what follows from starting.
-	settleFor = 10 * time.Second
-)
+// settleFor lets a process finish what follows from starting.
+const settleFor = 10 * time.Second
 
-// measureMemory runs one replica with the chart's arguments and environment.
 func measureMemory(ctx context.Context, server *apiserver.Server) error {
+	_, err := measureMemoryWith(ctx, server, population{name: "20,000 Services", total: 20000, loadBalancers: 2000, writers: 8})
+	return err
+}
+
+// measureMemoryWith runs one replica with the chart's arguments and environment, and returns the highest peak in MiB.
+func measureMemoryWith(ctx context.Context, server *apiserver.Server, services population) (peak float64, err error) {
 	release, err := server.Install(ctx, benchValues+"replicaCount: 1")
 	if err != nil {
-		return err
+		return 0, err
 	}
 	fmt.Printf("\n| Cluster | Container | Resident MiB | Of it, not the binary's pages | Peak MiB |\n|---|---|---|---|---|\n")
-	if err := reportMemory("Idle", release); err != nil {
-		return err
+	for _, step := range []struct {
+		state string
+		reach func() error
+		held  int
+	}{
+		{"Idle", func() error { return nil }, 0},
+		{services.name + ", created while it runs", func() error { return services.create(ctx, server) }, services.loadBalancers},
+		{services.name + ", read at start-up", func() error { release.Stop(); return release.Start(ctx) }, services.loadBalancers},
+	} {
+		if err := step.reach(); err != nil {
+			return 0, err
+		}
+		if err := awaitHeld(ctx, release, step.held); err != nil {
+			return 0, err
+		}
+		reported, err := reportMemory(step.state, release)
+		if err != nil {
+			return 0, err
+		}
+		peak = max(peak, reported)
 	}
-	if err := populate(ctx, server, allServices, loadBalancers); err != nil {
-		return err
-	}
-	if err := reportMemory("20,000 Services, created while it runs", release); err != nil {
-		return err
-	}
-	release.Stop()
-	if err := release.Start(ctx); err != nil {
-		return err
-	}
-	err = apiserver.Poll(ctx, func() error {
+	return peak, nil
+}
+
+// awaitHeld proves that the figures are those of a patcher that knows every Service.
+func awaitHeld(ctx context.Context, release *apiserver.Release, held int) error {
+	want := fmt.Sprintf("lbshim_services{state=\"held\"} %d\n", held)
+	return apiserver.Poll(ctx, func() error {
 		metrics, err := release.Replicas()[0].Patcher.Get(ctx, "/metrics")
-		if want := fmt.Sprintf(`lbshim_services{state="held"} %d`, loadBalancers); err == nil && !strings.Contains(metrics, want) {
-			return fmt.Errorf("the patcher does not report %s", want)
+		if err == nil && !strings.Contains(metrics, want) {
+			return fmt.Errorf("the patcher does not report %q", want)
 		}
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return reportMemory("20,000 Services, read at start-up", release)
 }
 
-func reportMemory(state string, release *apiserver.Release) error {
+func reportMemory(state string, release *apiserver.Release) (peak float64, err error) {
 	time.Sleep(settleFor)
 	for i, container := range release.Replicas()[0].Containers() {
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", container.PID()))
 		if err != nil {
-			return fmt.Errorf("this part needs Linux: %w", err)
+			return 0, fmt.Errorf("this part needs Linux: %w", err)
 		}
 		mebibytes := func(field string) float64 {
 			kibibytes, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)
 			return kibibytes / 1024
 		}
-		fmt.Printf("| %s | %s | %.1f | %.1f | %.1f |\n", state, []string{"webhook", "patcher"}[i], mebibytes("VmRSS"), mebibytes("RssAnon"), mebibytes("VmHWM"))
+		fmt.Printf("| %s | %s | %.1f | %.1f | %.1f |\n", state, []string{"webhook", "patcher"}[i],
+			mebibytes("VmRSS"), mebibytes("RssAnon"), mebibytes("VmHWM"))
+		peak = max(peak, mebibytes("VmHWM"))
 	}
-	return nil
+	return peak, nil
 }

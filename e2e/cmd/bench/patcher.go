@@ -23,7 +23,7 @@ const (
 
 // measurePatcher runs it alone, so that every VIP is one that admission missed.
 func measurePatcher(ctx context.Context, server *apiserver.Server) error {
-	if err := populate(ctx, server, backfilled, backfilled); err != nil {
+	if err := (population{total: backfilled, loadBalancers: backfilled, writers: 8}).create(ctx, server); err != nil {
 		return err
 	}
 	release, err := server.InstallChart(ctx, benchValues+"webhook: {enabled: false}\nholdPolicy: {enabled: false}")

@@ -49,19 +49,29 @@ func writeStatus(ctx context.Context, client kubernetes.Interface, namespace, na
 
 func serviceName(i int) string { return fmt.Sprintf("service-%d", i) }
 
-// populate creates Services in the default namespace. The first ones are LoadBalancers with PROXY on and an address.
-func populate(ctx context.Context, server *apiserver.Server, total, loadBalancers int) error {
+// population is Services in the default namespace. The first ones are LoadBalancers with PROXY on and an address.
+type population struct {
+	name                          string
+	total, loadBalancers, writers int
+	// change may be nil.
+	change func(*corev1.Service)
+}
+
+func (p population) create(ctx context.Context, server *apiserver.Server) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
+	group.SetLimit(p.writers)
 	cloud := cloudController(server)
-	for i := range total {
+	for i := range p.total {
 		group.Go(func() error {
 			svc := ingressService(metav1.NamespaceDefault, serviceName(i), proxyKey, "true")
-			if i >= loadBalancers {
+			if i >= p.loadBalancers {
 				svc.Spec.Type, svc.Spec.ClusterIP = corev1.ServiceTypeClusterIP, corev1.ClusterIPNone
 			}
+			if p.change != nil {
+				p.change(svc)
+			}
 			_, err := server.Client.CoreV1().Services(svc.Namespace).Create(ctx, svc, metav1.CreateOptions{})
-			if err == nil && i < loadBalancers {
+			if err == nil && i < p.loadBalancers {
 				_, err = writeStatus(ctx, cloud, svc.Namespace, svc.Name, address)
 			}
 			return err

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 

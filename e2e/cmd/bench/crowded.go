@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/testing/apiserver"
+)
+
+// mostMebibytes is the peak that a container must stay under in a crowded cluster. The chart's limit is 128.
+const mostMebibytes = 100
+
+// measureCrowded fills the cluster with Services that carry a large annotation of someone else's.
+func measureCrowded(ctx context.Context, server *apiserver.Server) error {
+	notes := strings.Repeat("x", 200<<10)
+	peak, err := measureMemoryWith(ctx, server, population{
+		name: "600 Services of 200 KiB", total: 600, loadBalancers: 300, writers: 50,
+		change: func(svc *corev1.Service) { svc.Annotations["example.com/notes"] = notes },
+	})
+	if err == nil && peak >= mostMebibytes {
+		return fmt.Errorf("a container peaked at %.1f MiB, and must stay under %d", peak, mostMebibytes)
+	}
+	return err
+}
