@@ -6,7 +6,7 @@
     summary: No lbshim webhook is serving.
     description: Status writes go uncorrected, and Service changes that need lbshim are refused. Run `lbshim doctor`.
 - alert: LbshimWebhookErrors
-  expr: sum by (webhook) (rate(lbshim_admission_reviews_total{result="error"}[5m])) > 0
+  expr: sum by (webhook) (rate(lbshim_admission_reviews_total{result=~"error|busy"}[5m])) > 0
   for: 10m
   labels: {severity: warning}
   annotations:
