@@ -17,7 +17,6 @@ import (
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/intent"
-	"github.com/lbshim/lbshim/internal/provider"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
@@ -117,6 +116,9 @@ var policyRequests = []request{
 	{name: "editing what lbshim wrote to", in: "plain", do: update(lb(annotation(api.AnnotationApplied, "{}")), changeSpec), calls: both, blocked: true},
 	{name: "overriding ipMode", in: "plain", do: update(lb(), annotation(api.AnnotationIPMode, "VIP")), calls: both},
 	{name: "naming an address", in: "plain", do: update(lb(), fixAddress), calls: both, blocked: true},
+	{name: "an address on OCI's network load balancer", in: "plain", calls: both, blocked: true,
+		do: create(lb(annotation("oci-network-load-balancer.oraclecloud.com/assigned-private-ipv4", "192.0.2.1")))},
+	{name: "so many annotations that CEL's cost counts", in: "team-a", do: update(lb(manyAnnotations(10_000)), annotate), calls: both, blocked: true},
 	{name: "keeping an address", in: "plain", do: update(lb(fixAddress), annotate), calls: both},
 
 	{name: "an enforced create", in: "team-a", do: create(lb()), calls: both, blocked: true},
@@ -184,8 +186,6 @@ var policyRequests = []request{
 	{name: "and no regular expression", in: "team-a", user: `x\é`, do: create(lb()), calls: both, blocked: true},
 }
 
-// The chart has to repeat the intents' keys and recognise the providers' address keys. These two keep it in step.
-
 func intentRequests() (requests []request) {
 	for _, each := range intent.All {
 		key := intent.Key(each)
@@ -194,27 +194,32 @@ func intentRequests() (requests []request) {
 	return requests
 }
 
-func addressRequests() (requests []request) {
-	for _, name := range provider.Names() {
-		p, known := config.Default().Providers().Get(name)
-		if !known {
-			continue
-		}
-		edit, _ := p.WriteAddress(&corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}, netip.MustParseAddr("192.0.2.1"))
-		for key, value := range edit.Set {
-			if value == "192.0.2.1" {
-				requests = append(requests, request{name: key, in: "plain", do: create(lb(annotation(key, value))), calls: both, blocked: true})
+// addressRequests name an address in each key that a provider is seen to read one from, or to write one to.
+func addressRequests(t *testing.T) (requests []request) {
+	address := netip.MustParseAddr("192.0.2.1")
+	providers := config.Default().Providers()
+	for _, described := range providers.Describe() {
+		p, _ := providers.Get(described.Name)
+		edit, _ := p.WriteAddress(service(t, lb()), address)
+		for _, key := range described.Keys {
+			patch := lb(annotation(key.Name, address.String()))
+			if edit.Set[key.Name] == address.String() || slices.Contains(p.Read(service(t, patch)).Addresses, address) {
+				requests = append(requests, request{name: key.Name, in: "plain", do: create(patch), calls: both, blocked: true})
 			}
 		}
+	}
+	if len(requests) == 0 {
+		t.Fatal("no provider has an address key")
 	}
 	return requests
 }
 
-var registrations = []struct {
+type registration struct {
 	values   string
 	requests []request
-}{
-	{policyValues, slices.Concat(policyRequests, intentRequests(), addressRequests())},
+}
+
+var otherRegistrations = []registration{
 	{twoSelectorsValues, []request{
 		{name: "the first selector", in: "gold", do: create(lb()), calls: both, blocked: true},
 		{name: "the second selector", in: "app-dmz", do: create(lb()), calls: both, blocked: true},
@@ -249,7 +254,8 @@ func testRegistration(t *testing.T, server *apiserver.Server) {
 	webhooks := startRecorder(t, server)
 	must(t, release.WaitUntilReached(t.Context()))
 
-	for _, registration := range registrations {
+	first := registration{policyValues, slices.Concat(policyRequests, intentRequests(), addressRequests(t))}
+	for _, registration := range append([]registration{first}, otherRegistrations...) {
 		must(t, release.UpgradeChart(t.Context(), registration.values))
 		var checks []func() error
 		for _, r := range registration.requests {

@@ -130,15 +130,6 @@ func TestConfigReachesThePodsAndRollsThem(t *testing.T) {
 	}
 }
 
-// The chart has to repeat this default, since it renders before lbshim runs.
-func TestDefaultCCMUsersAreTheBinarys(t *testing.T) {
-	const key = "MutatingWebhookConfiguration/lbshim"
-	spelt := `config: {policy: {ccmUsers: ["` + strings.Join(config.Default().Policy.CCMUsers, `", "`) + `"]}}`
-	if !reflect.DeepEqual(render(t, "")[key], render(t, spelt)[key]) {
-		t.Errorf("the chart's default differs from %s", spelt)
-	}
-}
-
 func pod(t *testing.T, objects manifest) *corev1.PodTemplateSpec {
 	t.Helper()
 	return &typed[appsv1.Deployment](t, objects, "Deployment/lbshim").Spec.Template

@@ -3,6 +3,7 @@ package charts
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -16,6 +17,14 @@ const finalizer = `{"metadata": {"finalizers": ["example.com/wait"]}}`
 
 func annotation(key, value string) string {
 	return fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, key, value)
+}
+
+func manyAnnotations(count int) string {
+	pairs := make([]string, count)
+	for i := range pairs {
+		pairs[i] = fmt.Sprintf(`"example.com/key-%d": ""`, i)
+	}
+	return `{"metadata": {"annotations": {` + strings.Join(pairs, ", ") + `}}}`
 }
 
 // lb merges patches into one that also makes a Service a LoadBalancer.

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -22,13 +23,16 @@ var addressKeys = sync.OnceValue(func() map[string]bool {
 	names := map[string]bool{}
 	for _, v := range builtIn {
 		for i := range v.keys {
-			if k := &v.keys[i]; k.topic&topicAddress != 0 {
+			if k := &v.keys[i]; k.topic&(topicAddress|topicConditionalAddress) != 0 {
 				names[k.name] = true
 			}
 		}
 	}
 	return names
 })
+
+// AddressKeys returns, in order, the keys through which any vendor is asked for a fixed address.
+func AddressKeys() []string { return slices.Sorted(maps.Keys(addressKeys())) }
 
 // AnnotatedAddresses returns the addresses in any vendor's address keys, for a Service whose provider is not known.
 func AnnotatedAddresses(svc *corev1.Service) []netip.Addr {

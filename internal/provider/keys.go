@@ -52,7 +52,7 @@ const (
 )
 
 // topic is what a key is about, as a set of bits. It ties a key to an intent, and to its equivalents on other clouds.
-type topic uint16
+type topic uint32
 
 const (
 	topicProxy topic = 1 << iota
@@ -62,6 +62,8 @@ const (
 	topicCertificate
 	// topicAddress keys request a fixed address. When not empty they appear in Reading.AddressFields.
 	topicAddress
+	// topicConditionalAddress keys request one only on some Services, so the vendor's read lists them itself.
+	topicConditionalAddress
 	// topicAdoption keys can attach to an existing load balancer. When not empty they appear in Reading.AdoptionKeys.
 	topicAdoption
 	topicHostname

@@ -32,7 +32,7 @@ field is guarded by has(). Users' text enters only through toJson, whose strings
 {{- define "lbshim.cel.isCCM" -}}
 {{- $users := ((.Values.config).policy | default dict).ccmUsers -}}
 {{- if kindIs "invalid" $users -}}
-{{- $users = list "system:serviceaccount:kube-system:*" "system:cloud-controller-manager" -}}
+{{- $users = include "lbshim.facts.ccmUsers" . | fromJsonArray -}}
 {{- end -}}
 {{- include "lbshim.cel.matches" (list "request.userInfo.username" $users) -}}
 {{- end -}}
@@ -109,20 +109,23 @@ The Service has or had an intent, or keys that lbshim wrote and a replace would 
 lbshim.io/ip-mode is not among them: it needs no translation.
 */}}
 {{- define "lbshim.cel.hasIntent" -}}
-{{- $intents := list "lbshim.io/proxy-protocol" "lbshim.io/preserve-client-ip" "lbshim.io/ip-pool" "lbshim.io/l4-mode" -}}
+{{- $intents := include "lbshim.facts.intentKeys" . | fromJsonArray -}}
 {{ toJson $intents }}.exists(k, k in {{ include "lbshim.cel.annotations" "object" }}) || (oldObject != null && {{ append $intents "lbshim.io/applied" | toJson }}.exists(k, k in {{ include "lbshim.cel.annotations" "oldObject" }}))
 {{- end -}}
 
-{{/* The Service newly names a fixed address, which might be one that a pool has handed out. */}}
+{{/*
+The Service newly names a fixed address, which might be one that a pool has handed out. The keys are looked up one by one:
+a regular expression over every annotation passes CEL's cost limit on a Service that has thousands.
+*/}}
 {{- define "lbshim.cel.namesAddress" -}}
 {{- $allocates := false -}}
 {{- range (.Values.config).pools }}{{ if .addresses }}{{ $allocates = true }}{{ end }}{{ end -}}
 {{- if $allocates -}}
 {{- $new := include "lbshim.cel.becomesLoadBalancer" . -}}
 {{- $old := include "lbshim.cel.annotations" "oldObject" -}}
-{{- $keys := `(?i)/.*(loadbalancer-?ips?|reserved-?ip(v4|s)?|ipv[46](-address)?|floating-ip|load-balancer-address)$` -}}
+{{- $keys := include "lbshim.facts.addressKeys" . | fromJsonArray -}}
 (has(object.spec.loadBalancerIP) && ({{ $new }} || !has(oldObject.spec.loadBalancerIP) || object.spec.loadBalancerIP != oldObject.spec.loadBalancerIP))
-{{- "" }} || {{ include "lbshim.cel.annotations" "object" }}.exists(k, k.matches({{ toJson $keys }}) && ({{ $new }} || !(k in {{ $old }}) || object.metadata.annotations[k] != oldObject.metadata.annotations[k]))
+{{- "" }} || {{ toJson $keys }}.exists(k, k in {{ include "lbshim.cel.annotations" "object" }} && ({{ $new }} || !(k in {{ $old }}) || object.metadata.annotations[k] != oldObject.metadata.annotations[k]))
 {{- else -}}
 false
 {{- end -}}

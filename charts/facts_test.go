@@ -1,0 +1,33 @@
+package charts
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/provider"
+)
+
+// The registration is rendered before lbshim runs, so the chart needs its own copy of these lists.
+func TestTheFactsTemplateIsCurrent(t *testing.T) {
+	var intentKeys []string
+	for _, each := range intent.All {
+		intentKeys = append(intentKeys, intent.Key(each))
+	}
+	text := "{{/* JSON lists, generated from the Go tables. To regenerate: " + regenerateCommand + " */}}\n"
+	for _, fact := range []struct {
+		name string
+		list []string
+	}{
+		{"intentKeys", intentKeys},
+		{"addressKeys", provider.AddressKeys()},
+		{"ccmUsers", config.Default().Policy.CCMUsers},
+	} {
+		list, err := json.MarshalIndent(fact.list, "", "  ")
+		must(t, err)
+		text += fmt.Sprintf("\n{{- define \"lbshim.facts.%s\" -}}\n%s\n{{- end -}}\n", fact.name, list)
+	}
+	expectCurrent(t, "lbshim/templates/_facts.tpl", text)
+}
