@@ -3,10 +3,16 @@ package e2e
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
@@ -73,7 +79,7 @@ func TestSoak(t *testing.T) {
 func TestBadConfigLeavesTheOldPodsServing(t *testing.T) {
 	c := sharedCluster(t)
 	c.install(t, "")
-	serving := c.containerIDs(t)
+	old, serving := c.pods(t), c.containerIDs(t)
 	load := c.startLoad(t)
 
 	// The chart's schema cannot see this mistake, so it reaches a pod.
@@ -84,13 +90,46 @@ func TestBadConfigLeavesTheOldPodsServing(t *testing.T) {
 		t.Errorf("the new pod must name the field and the cause, and said: %s", said)
 	}
 	t.Logf("the new pod said: %s", said)
-	load.expectUnharmed(t)
 	present := c.containerIDs(t)
 	if slices.ContainsFunc(serving, func(id string) bool { return !slices.Contains(present, id) }) {
 		t.Error("an old pod was stopped")
 	}
 
+	t.Log("a drain replaces each old pod")
+	replicaSet := old[0].Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	for _, pod := range old {
+		apiserver.Eventually(t, func() error {
+			return c.Client.CoreV1().Pods(pod.Namespace).EvictV1(t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}})
+		})
+		c.awaitReadyPods(t, replicaSet, len(old), func(other *corev1.Pod) bool { return other.UID != pod.UID })
+	}
+	load.expectUnharmed(t)
+
+	t.Log("a container of an old pod restarts")
+	replaced := c.awaitReadyPods(t, replicaSet, len(old), func(*corev1.Pod) bool { return true })[0]
+	must(t, c.KillContainer(t.Context(), &replaced, patcherContainer))
+	c.awaitReadyPods(t, replicaSet, 1, func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
+			return container.RestartCount == 1 && container.Ready
+		})
+	})
+
 	c.install(t, "")
+}
+
+// awaitReadyPods waits until a ReplicaSet, given by its hash, has that many ready pods that pass the test.
+func (c cluster) awaitReadyPods(t *testing.T, replicaSet string, want int, test func(*corev1.Pod) bool) (ready []corev1.Pod) {
+	t.Helper()
+	apiserver.Eventually(t, func() error {
+		ready = slices.DeleteFunc(c.pods(t), func(pod corev1.Pod) bool {
+			return pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] != replicaSet || !lab.Ready(&pod) || !test(&pod)
+		})
+		if len(ready) != want {
+			return fmt.Errorf("%d such pods are ready, want %d", len(ready), want)
+		}
+		return nil
+	})
+	return ready
 }
 
 // awaitCrash returns the last words of a container that ended with an error, as kubectl describe shows them.

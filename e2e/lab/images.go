@@ -2,7 +2,9 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -22,7 +24,10 @@ const (
 	workloadImage      = workloadRepository + ":" + Version
 )
 
-// buildImages uses the builder of `make image`, for this machine's architecture only.
+// ReleasedVersion is the tag of the image that BuildReleased gives the node.
+const ReleasedVersion = "0.0.0-released"
+
+// buildImages runs while the network can still be reached.
 func buildImages(ctx context.Context, workspace string) error {
 	root, err := apiserver.Root()
 	if err != nil {
@@ -33,15 +38,61 @@ func buildImages(ctx context.Context, workspace string) error {
 		{"cmd/lbshim", Repository, Version},
 		{"cmd/lbshim", Repository, NextVersion},
 	} {
-		archive := filepath.Join(workspace, filepath.Base(image.source)+"-"+image.version+".tar")
-		cmd := exec.CommandContext(ctx, "go", "run", "-C", filepath.Join(root, "hack/image"), ".",
-			"-source", filepath.Join(root, image.source), "-repository", image.repository,
-			"-version", image.version, "-arch", runtime.GOARCH, "-archive", archive)
-		// An interrupted build leaves its files where they are removed.
-		cmd.Env = append(cmd.Environ(), "TMPDIR="+workspace)
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("building the image of %s: %s", image.source, out)
+		if _, err := buildImage(ctx, filepath.Join(root, image.source), image.repository, image.version, workspace); err != nil {
+			return err
 		}
 	}
-	return nil
+	return downloadReleasedModules(ctx, workspace)
+}
+
+// buildImage uses the builder of `make image`, for this machine's architecture only, and leaves an archive in dir.
+func buildImage(ctx context.Context, source, repository, version, dir string) (archive string, err error) {
+	root, err := apiserver.Root()
+	if err != nil {
+		return "", err
+	}
+	archive = filepath.Join(dir, filepath.Base(source)+"-"+version+".tar")
+	cmd := exec.CommandContext(ctx, "go", "run", "-C", filepath.Join(root, "hack/image"), ".",
+		"-source", source, "-repository", repository, "-version", version, "-arch", runtime.GOARCH, "-archive", archive)
+	// An interrupted build leaves its files where they are removed.
+	cmd.Env = append(cmd.Environ(), "TMPDIR="+dir)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the image of %s: %s", source, out)
+	}
+	return archive, nil
+}
+
+// downloadReleasedModules lets BuildReleased work without a network. Only that call needs the history, so it reports a lack.
+func downloadReleasedModules(ctx context.Context, workspace string) error {
+	source := filepath.Join(workspace, "released")
+	switch err := apiserver.ExportReleased(ctx, source); {
+	case errors.Is(err, apiserver.ErrMissingHistory):
+		return nil
+	case err != nil:
+		return err
+	}
+	return run(ctx, "go", "list", "-C", source, "-deps", "./cmd/lbshim")
+}
+
+// Released holds the paths of what was built from apiserver.ReleasedCommit.
+type Released struct{ Chart, CLI string }
+
+// BuildReleased builds the released commit, and gives the node its image under ReleasedVersion.
+func (c *Cluster) BuildReleased(ctx context.Context) (Released, error) {
+	source, err := os.MkdirTemp(c.dir, "released-")
+	if err != nil {
+		return Released{}, err
+	}
+	if err := apiserver.ExportReleased(ctx, source); err != nil {
+		return Released{}, err
+	}
+	released := Released{Chart: filepath.Join(source, "charts", "lbshim"), CLI: filepath.Join(source, "lbshim")}
+	if err := run(ctx, "go", "build", "-C", source, "-buildvcs=false", "-ldflags=-s -w", "-o", released.CLI, "./cmd/lbshim"); err != nil {
+		return Released{}, err
+	}
+	archive, err := buildImage(ctx, filepath.Join(source, "cmd", "lbshim"), Repository, ReleasedVersion, source)
+	if err != nil {
+		return Released{}, err
+	}
+	return released, c.ImportImage(ctx, archive)
 }
