@@ -47,8 +47,8 @@ func newInformer[Object, List runtime.Object](
 	return informer
 }
 
-// handlerFor gives every kind of event one typed form: old is nil on an add, and current is nil on a delete.
-func handlerFor[T any](changed func(old, current *T)) cache.ResourceEventHandler {
+// HandlerFor gives every kind of event one typed form: old is nil on an add, and current is nil on a delete.
+func HandlerFor[T any](changed func(old, current *T)) cache.ResourceEventHandler {
 	return cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(item any) { changed(nil, item.(*T)) },
 		UpdateFunc: func(old, item any) { changed(old.(*T), item.(*T)) },

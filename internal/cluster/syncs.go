@@ -47,7 +47,7 @@ func NewSyncs(client kubernetes.Interface, changed func(service *corev1.ObjectRe
 	if err := s.events.AddIndexers(cache.Indexers{serviceIndex: indexByService}); err != nil {
 		return nil, fmt.Errorf("index Events: %w", err)
 	}
-	_, err := s.events.AddEventHandler(handlerFor(func(old, event *corev1.Event) {
+	_, err := s.events.AddEventHandler(HandlerFor(func(old, event *corev1.Event) {
 		if event == nil {
 			event = old
 		}

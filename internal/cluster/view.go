@@ -46,7 +46,7 @@ func NewView(client kubernetes.Interface, cfg *config.Config) (*View, error) {
 	}
 	if cfg.Provider == provider.Auto {
 		nodes := view.add(newInformer(client, &corev1.Node{}, core.Nodes().List, core.Nodes().Watch, trimNode))
-		registration, err := nodes.AddEventHandler(handlerFor(view.detector.observe))
+		registration, err := nodes.AddEventHandler(HandlerFor(view.detector.observe))
 		if err != nil {
 			return nil, fmt.Errorf("watch nodes: %w", err)
 		}
@@ -121,7 +121,7 @@ func (v *View) LoadBalancers() []*corev1.Service {
 // OnServiceChange calls back for every cached Service and then for every change, until the context ends.
 // old is nil for a Service seen for the first time, and svc is nil for a deleted one.
 func (v *View) OnServiceChange(ctx context.Context, changed func(old, svc *corev1.Service)) (cache.InformerSynced, error) {
-	registration, err := v.services.AddEventHandler(handlerFor(changed))
+	registration, err := v.services.AddEventHandler(HandlerFor(changed))
 	if err != nil {
 		return nil, fmt.Errorf("watch Services: %w", err)
 	}

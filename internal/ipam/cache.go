@@ -1,6 +1,7 @@
 package ipam
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cluster"
 )
 
 // claimCache follows the claims. It may lag, so every write that relies on it has a precondition.
@@ -30,23 +32,15 @@ func newClaimCache(client kubernetes.Interface, namespace string, changed func()
 		claims:   map[netip.Addr]Claim{},
 	}
 	// This fails only on an informer that has stopped.
-	registration, _ := c.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(item any) { c.record(item, true); changed() },
-		UpdateFunc: func(_, item any) { c.record(item, true); changed() },
-		DeleteFunc: func(item any) { c.record(item, false); changed() },
-	})
+	registration, _ := c.informer.AddEventHandler(cluster.HandlerFor(func(old, lease *coordinationv1.Lease) {
+		c.record(cmp.Or(lease, old), lease != nil)
+		changed()
+	}))
 	c.synced = registration.HasSynced
 	return c
 }
 
-func (c *claimCache) record(item any, exists bool) {
-	if missed, ok := item.(cache.DeletedFinalStateUnknown); ok {
-		item = missed.Obj
-	}
-	lease, ok := item.(*coordinationv1.Lease)
-	if !ok {
-		return
-	}
+func (c *claimCache) record(lease *coordinationv1.Lease, exists bool) {
 	claim, ok := fromLease(lease)
 	if !ok {
 		return
