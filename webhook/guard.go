@@ -70,7 +70,10 @@ type refusal struct {
 	cause  string
 }
 
-var tooLarge = &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the review is over the limit of %d MiB", kwhhttp.MaxRequestBodyBytes>>20)}
+var tooLarge = &refusal{
+	http.StatusRequestEntityTooLarge,
+	fmt.Sprintf("the review is over the limit of %d MiB", kwhhttp.MaxRequestBodyBytes>>20),
+}
 
 // readReview puts the review's objects into the exchange and returns the rest.
 func readReview(w http.ResponseWriter, r *http.Request, into *exchange) ([]byte, *refusal) {

@@ -60,13 +60,18 @@ func (h *hook) Review(ctx context.Context, review model.AdmissionReview) (model.
 		return nil, err
 	}
 	if err != nil {
-		h.log.Error("review failed", "namespace", finding.Plain(review.Namespace), "name", finding.Plain(review.Name), "error", err)
+		h.log.Error("review failed",
+			"namespace", finding.Plain(review.Namespace), "name", finding.Plain(review.Name), "error", err)
 		return nil, err
 	}
 	if h.kind == model.WebhookKindMutating {
-		return &model.MutatingAdmissionResponse{ID: review.ID, JSONPatchPatch: answer.patch.JSON(), Warnings: answer.warnings}, nil
+		return &model.MutatingAdmissionResponse{
+			ID: review.ID, JSONPatchPatch: answer.patch.JSON(), Warnings: answer.warnings,
+		}, nil
 	}
-	return &model.ValidatingAdmissionResponse{ID: review.ID, Allowed: answer.denial == "", Message: answer.denial, Warnings: answer.warnings}, nil
+	return &model.ValidatingAdmissionResponse{
+		ID: review.ID, Allowed: answer.denial == "", Message: answer.denial, Warnings: answer.warnings,
+	}, nil
 }
 
 func (h *hook) judge(ctx context.Context, review *model.AdmissionReview) (verdict, error) {

@@ -36,7 +36,8 @@ func newInformer[Object, List runtime.Object](
 			})
 		},
 	}
-	informer := cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(source, client), example, 0, cache.Indexers{})
+	streaming := cache.ToListWatcherWithWatchListSemantics(source, client)
+	informer := cache.NewSharedIndexInformer(streaming, example, 0, cache.Indexers{})
 	// This fails only on an informer that has started.
 	_ = informer.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(Object); ok {

@@ -13,8 +13,8 @@ import (
 	"github.com/lbshim/lbshim/internal/config"
 )
 
-// syncPatience lets a replica that has just started finish filling its caches.
-const syncPatience = 2 * time.Second
+// syncTimeout lets a replica that has just started finish filling its caches.
+const syncTimeout = 2 * time.Second
 
 var errUnsynced = errors.New("the lists of Services and address claims have not been read yet")
 
@@ -55,7 +55,7 @@ func (a *Allocator) Run(ctx context.Context) error {
 
 func (a *Allocator) ledger(ctx context.Context) (ledger, error) {
 	synced := func(context.Context) (bool, error) { return a.claims.synced() && a.services.Synced(), nil }
-	if wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, syncPatience, true, synced) != nil {
+	if wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, syncTimeout, true, synced) != nil {
 		return ledger{}, errUnsynced
 	}
 	return a.shared.get(func() ledger {

@@ -16,17 +16,17 @@ import (
 // A request that asks for none costs no call to the API server.
 func (a *Allocator) Bind(ctx context.Context, req Request) []finding.Finding {
 	for _, address := range a.newlyRequested(req) {
-		from, _ := poolOf(a.cfg, address)
+		pool, _ := poolOf(a.cfg, address)
 		known, err := a.ledger(ctx)
 		if err != nil {
-			return []finding.Finding{unavailable(from, err)}
+			return []finding.Finding{unavailable(pool, err)}
 		}
-		won, err := a.bind(ctx, req, from, address, known)
+		won, err := a.bind(ctx, req, pool, address, known)
 		if err != nil {
-			return []finding.Finding{unavailable(from, err)}
+			return []finding.Finding{unavailable(pool, err)}
 		}
 		if !won {
-			return []finding.Finding{a.taken(ctx, req.Service, from, address)}
+			return []finding.Finding{a.taken(ctx, req.Service, pool, address)}
 		}
 	}
 	return nil
@@ -34,7 +34,7 @@ func (a *Allocator) Bind(ctx context.Context, req Request) []finding.Finding {
 
 // bind tries the cached claim first, which saves a read. Only a live read may refuse.
 // It writes even when nothing changes, so that a collector that is about to free the claim fails its precondition.
-func (a *Allocator) bind(ctx context.Context, req Request, from *config.Pool, address netip.Addr, known ledger) (bool, error) {
+func (a *Allocator) bind(ctx context.Context, req Request, pool *config.Pool, address netip.Addr, known ledger) (bool, error) {
 	claim := known.claim(address)
 	cacheWillDo := !req.DryRun && claim.stored() && known.bindable(claim, req.Service)
 	for ; ; cacheWillDo = false {
@@ -47,7 +47,7 @@ func (a *Allocator) bind(ctx context.Context, req Request, from *config.Pool, ad
 		if bindable := known.bindable(claim, req.Service); !bindable || req.DryRun {
 			return bindable, nil
 		}
-		claim.Pool = from.Name
+		claim.Pool = pool.Name
 		if won, err := a.store.swap(ctx, claim.boundTo(req.Service)); won || err != nil {
 			return won, err
 		}

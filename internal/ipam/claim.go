@@ -92,7 +92,9 @@ func (c Claim) lease(renewed metav1.MicroTime) *coordinationv1.Lease {
 			UID:             c.version.uid,
 			ResourceVersion: c.version.resourceVersion,
 			Labels:          map[string]string{api.LabelClaim: api.ClaimVersion, api.LabelPool: c.Pool},
-			Annotations:     map[string]string{api.AnnotationClaimState: string(c.State), api.AnnotationClaimNamespace: c.Namespace},
+			Annotations: map[string]string{
+				api.AnnotationClaimState: string(c.State), api.AnnotationClaimNamespace: c.Namespace,
+			},
 		},
 		// The time makes each write a change, so that it moves the resourceVersion.
 		Spec: coordinationv1.LeaseSpec{RenewTime: &renewed},

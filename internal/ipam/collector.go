@@ -44,19 +44,19 @@ type Collector struct {
 	// claims is nil unless Run is running.
 	claims atomic.Pointer[claimCache]
 
-	// doubts belongs to Run.
-	doubts map[netip.Addr]doubt
+	// orphans belongs to Run.
+	orphans map[netip.Addr]orphanedSince
 
 	mu      sync.Mutex
 	deleted map[types.UID]time.Time
 	pruned  time.Time
 }
 
-// doubt is since when one version of a claim has lacked its Service. This process's own clock measures
-// it, so neither skew between nodes nor a change of leader can shorten the grace period.
-type doubt struct {
+// orphanedSince is when one version of a claim was first seen without its Service. This process's own clock
+// measures it, so neither skew between nodes nor a change of leader can shorten the grace period.
+type orphanedSince struct {
 	version version
-	since   time.Time
+	time    time.Time
 }
 
 // NewCollector returns a collector that wants to be told of changes through ServiceChanged.
@@ -101,7 +101,7 @@ func (c *Collector) Run(ctx context.Context) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() { claims.informer.RunWithContext(ctx) })
-	c.doubts = nil
+	c.orphans = nil
 	c.claims.Store(claims)
 	defer c.claims.Store(nil)
 

@@ -23,20 +23,21 @@ const (
 )
 
 // Unmet says why a Service that needs an address from a pool has come to validation without one.
-func (a *Allocator) Unmet(ctx context.Context, req Request, from *config.Pool) finding.Finding {
-	families, err := a.familiesFor(ctx, req, from.Range())
+func (a *Allocator) Unmet(ctx context.Context, req Request, pool *config.Pool) finding.Finding {
+	families, err := a.familiesFor(ctx, req, pool.Range())
 	if err != nil {
-		return unavailable(from, err)
+		return unavailable(pool, err)
 	}
-	if !slices.ContainsFunc(req.Service.Spec.IPFamilies, from.Range().Has) {
+	if !slices.ContainsFunc(req.Service.Spec.IPFamilies, pool.Range().Has) {
 		return finding.New(finding.Error, codePoolFamily, "spec.ipFamilies",
-			"pool %s has no address of this Service's IP family %v; choose another pool or family", finding.Quote(from.Name), req.Service.Spec.IPFamilies)
+			"pool %s has no address of this Service's IP family %v; choose another pool or family",
+			finding.Quote(pool.Name), req.Service.Spec.IPFamilies)
 	}
-	return a.fullOr(ctx, from, families, errors.New("none was reserved, and the webhook's log says why"))
+	return a.fullOr(ctx, pool, families, errors.New("none was reserved, and the webhook's log says why"))
 }
 
 // taken does not name the holder, who may be another tenant. A user who named no address hears of none.
-func (a *Allocator) taken(ctx context.Context, svc *corev1.Service, from *config.Pool, address netip.Addr) finding.Finding {
+func (a *Allocator) taken(ctx context.Context, svc *corev1.Service, pool *config.Pool, address netip.Addr) finding.Finding {
 	field := "spec.loadBalancerIP"
 	if selected := a.services.Select(svc).Provider; selected != nil {
 		if fields := selected.Read(svc).AddressFields; len(fields) > 0 {
@@ -45,55 +46,58 @@ func (a *Allocator) taken(ctx context.Context, svc *corev1.Service, from *config
 	}
 	record, _ := intent.ParseRecord(svc.Annotations[api.AnnotationApplied])
 	if _, chosen := record[provider.IntentIPPool].Wrote[field]; chosen {
-		return a.fullOr(ctx, from, []corev1.IPFamily{config.FamilyOf(address)}, errors.New("another request was first to the one that lbshim chose"))
+		return a.fullOr(ctx, pool, []corev1.IPFamily{config.FamilyOf(address)},
+			errors.New("another request was first to the one that lbshim chose"))
 	}
 	return finding.New(finding.Error, codeAddressTaken, field,
-		"%s in pool %s is taken by another Service; name a free address, or name none and set %s", address, finding.Quote(from.Name), api.AnnotationIPPool)
+		"%s in pool %s is taken by another Service; name a free address, or name none and set %s",
+		address, finding.Quote(pool.Name), api.AnnotationIPPool)
 }
 
 // fullOr reads the claims past the cache before it says that the pool has room, since a burst outruns the cache.
-func (a *Allocator) fullOr(ctx context.Context, from *config.Pool, families []corev1.IPFamily, otherwise error) finding.Finding {
+func (a *Allocator) fullOr(ctx context.Context, pool *config.Pool, families []corev1.IPFamily, otherwise error) finding.Finding {
 	known, err := a.ledger(ctx)
 	if err != nil {
-		return unavailable(from, err)
+		return unavailable(pool, err)
 	}
-	family, full := known.fullFamily(from, families)
+	family, full := known.fullFamily(pool, families)
 	if !full {
 		claims, err := a.store.List(ctx)
 		if err != nil {
-			return unavailable(from, err)
+			return unavailable(pool, err)
 		}
 		known.claims = make(map[netip.Addr]Claim, len(claims))
 		for _, claim := range claims {
 			known.claims[claim.Address] = claim
 		}
-		family, full = known.fullFamily(from, families)
+		family, full = known.fullFamily(pool, families)
 	}
 	if !full {
-		return unavailable(from, otherwise)
+		return unavailable(pool, otherwise)
 	}
 	return finding.New(finding.Error, codePoolFull, api.AnnotationIPPool,
-		"pool %s is full: it has no free %s address; delete a Service that uses it, choose another pool, or have it enlarged", finding.Quote(from.Name), family)
+		"pool %s is full: it has no free %s address; delete a Service that uses it, choose another pool, or have it enlarged",
+		finding.Quote(pool.Name), family)
 }
 
 // fullFamily finds the first family of which the pool has no free address.
-func (l ledger) fullFamily(from *config.Pool, families []corev1.IPFamily) (corev1.IPFamily, bool) {
+func (l ledger) fullFamily(pool *config.Pool, families []corev1.IPFamily) (corev1.IPFamily, bool) {
 	for _, family := range families {
-		if l.isFull(from, family) {
+		if l.isFull(pool, family) {
 			return family, true
 		}
 	}
 	return "", false
 }
 
-func (l ledger) isFull(from *config.Pool, family corev1.IPFamily) bool {
-	for range filter(from.Range().All(family), l.isFree) {
+func (l ledger) isFull(pool *config.Pool, family corev1.IPFamily) bool {
+	for range filter(pool.Range().All(family), l.isFree) {
 		return false
 	}
 	return true
 }
 
-func unavailable(from *config.Pool, cause error) finding.Finding {
+func unavailable(pool *config.Pool, cause error) finding.Finding {
 	return finding.New(finding.Error, codePoolUnavailable, api.AnnotationIPPool,
-		"no address could be claimed in pool %s: %v; try again", finding.Quote(from.Name), cause)
+		"no address could be claimed in pool %s: %v; try again", finding.Quote(pool.Name), cause)
 }

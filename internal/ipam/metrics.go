@@ -19,7 +19,8 @@ func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 	if !Needed(c.Config) || claims == nil || !claims.synced() || !c.Services.Synced() {
 		return
 	}
-	for _, use := range Uses(c.Config, slices.Collect(maps.Values(claims.snapshot())), c.Services.LoadBalancers(), c.Services.Select) {
+	all := slices.Collect(maps.Values(claims.snapshot()))
+	for _, use := range Uses(c.Config, all, c.Services.LoadBalancers(), c.Services.Select) {
 		free, _ := use.Free.Float64()
 		metrics <- prometheus.MustNewConstMetric(addressesMetric, prometheus.GaugeValue, float64(use.Used), use.Pool, "used")
 		metrics <- prometheus.MustNewConstMetric(addressesMetric, prometheus.GaugeValue, free, use.Pool, "free")

@@ -17,8 +17,8 @@ const spread = 256
 // Reserve picks the Service's addresses from a pool, one for each family that it can use.
 // It keeps a preferred address that no other Service has claimed, and replaces one that is taken with the highest
 // free one. It returns none when the pool has none to give; Unmet then says why.
-func (a *Allocator) Reserve(ctx context.Context, req Request, from *config.Pool, preferred []netip.Addr) ([]netip.Addr, error) {
-	families, err := a.familiesFor(ctx, req, from.Range())
+func (a *Allocator) Reserve(ctx context.Context, req Request, pool *config.Pool, preferred []netip.Addr) ([]netip.Addr, error) {
+	families, err := a.familiesFor(ctx, req, pool.Range())
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (a *Allocator) Reserve(ctx context.Context, req Request, from *config.Pool,
 	}
 	var addresses []netip.Addr
 	for _, family := range families {
-		address, err := (&reservation{a, req, from, family, preferred, known}).make(ctx)
+		address, err := (&reservation{a, req, pool, family, preferred, known}).findAddress(ctx)
 		if err != nil || !address.IsValid() {
 			return nil, err
 		}
@@ -47,11 +47,11 @@ type reservation struct {
 	known     ledger
 }
 
-func (r *reservation) make(ctx context.Context) (netip.Addr, error) {
+func (r *reservation) findAddress(ctx context.Context) (netip.Addr, error) {
 	if address, ok := r.alreadyHeld(); ok {
 		return address, nil
 	}
-	for _, address := range r.earlier() {
+	for _, address := range r.earlierChoices() {
 		if won, err := r.reserveAgain(ctx, address); won || err != nil {
 			return address, err
 		}
@@ -98,9 +98,9 @@ func (r *reservation) alreadyHeld() (netip.Addr, bool) {
 	return netip.Addr{}, false
 }
 
-// earlier lists what an earlier pass may have chosen: the preferred address, which comes from a
+// earlierChoices lists what an earlier pass may have chosen: the preferred address, which comes from a
 // reinvocation or a backup, then the claims of this name, which come from a retry or a predecessor.
-func (r *reservation) earlier() []netip.Addr {
+func (r *reservation) earlierChoices() []netip.Addr {
 	var named []netip.Addr
 	for address, claim := range r.known.claims {
 		if claim.Name != "" && claim.isFor(r.Service) {

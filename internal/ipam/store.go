@@ -15,6 +15,8 @@ import (
 	"github.com/lbshim/lbshim/internal/api"
 )
 
+var onlyClaims = metav1.ListOptions{LabelSelector: api.LabelClaim}
+
 // Store reads and writes claims, with no cache.
 type Store struct {
 	leases coordinationclient.LeaseInterface
@@ -27,7 +29,7 @@ func NewStore(client kubernetes.Interface, namespace string) *Store {
 
 // Namespaces returns the namespaces that hold claims, which outlive their release.
 func Namespaces(ctx context.Context, client kubernetes.Interface) ([]string, error) {
-	leases, err := client.CoordinationV1().Leases(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: api.LabelClaim})
+	leases, err := client.CoordinationV1().Leases(metav1.NamespaceAll).List(ctx, onlyClaims)
 	if err != nil {
 		return nil, fmt.Errorf("list address claims in all namespaces: %w", err)
 	}
@@ -40,7 +42,7 @@ func Namespaces(ctx context.Context, client kubernetes.Interface) ([]string, err
 
 // List returns every claim, in the order of the addresses.
 func (s *Store) List(ctx context.Context) ([]Claim, error) {
-	leases, err := s.leases.List(ctx, metav1.ListOptions{LabelSelector: api.LabelClaim})
+	leases, err := s.leases.List(ctx, onlyClaims)
 	if err != nil {
 		return nil, fmt.Errorf("list address claims: %w", err)
 	}

@@ -21,28 +21,28 @@ func (c *Collector) sweep(ctx context.Context, claims map[netip.Addr]Claim, now 
 		return
 	}
 	users := holdersOf(c.Services.LoadBalancers(), c.Services.Select)
-	doubts := map[netip.Addr]doubt{}
+	orphans := map[netip.Addr]orphanedSince{}
 	for address, claim := range claims {
 		inUse := slices.ContainsFunc(users[address], func(svc *corev1.Service) bool { return svc.UID == claim.UID })
 		if inUse || claim.State == Unreadable {
 			continue
 		}
-		doubted := c.doubts[address]
-		if doubted.version != claim.version {
-			doubted = doubt{claim.version, now}
+		orphan := c.orphans[address]
+		if orphan.version != claim.version {
+			orphan = orphanedSince{claim.version, now}
 		}
-		if c.seenDeleted(claim.UID) || now.Sub(doubted.since) >= c.GracePeriod {
+		if c.seenDeleted(claim.UID) || now.Sub(orphan.time) >= c.GracePeriod {
 			if c.succeeded(ctx, c.settle(ctx, claim, users)) {
-				doubted.since = now
+				orphan.time = now
 			}
 		}
-		doubts[address] = doubted
+		orphans[address] = orphan
 	}
-	c.doubts = doubts
+	c.orphans = orphans
 
 	for address, services := range users {
-		if from, pooled := poolOf(c.Config, address); pooled && !claims[address].stored() {
-			c.succeeded(ctx, c.give(ctx, Claim{Address: address, Pool: from.Name}, services[0]))
+		if pool, pooled := poolOf(c.Config, address); pooled && !claims[address].stored() {
+			c.succeeded(ctx, c.give(ctx, Claim{Address: address, Pool: pool.Name}, services[0]))
 		}
 	}
 }
@@ -62,7 +62,7 @@ func (c *Collector) settle(ctx context.Context, claim Claim, users holders) erro
 		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("read the Service that claims %s: %w", claim.Address, err)
 		}
-		if err == nil && c.keeps(svc, claim) {
+		if err == nil && c.stillUses(svc, claim) {
 			return c.give(ctx, claim, svc)
 		}
 	}
@@ -76,12 +76,13 @@ func (c *Collector) settle(ctx context.Context, claim Claim, users holders) erro
 	return nil
 }
 
-// keeps also covers a change of type, which empties the status while the load balancer still has the address.
-func (c *Collector) keeps(svc *corev1.Service, claim Claim) bool {
+// stillUses also covers a change of type, which empties the status while the load balancer still has the address.
+func (c *Collector) stillUses(svc *corev1.Service, claim Claim) bool {
 	if slices.Contains(usedBy(svc, c.Services.Select), claim.Address) {
 		return true
 	}
-	return claim.State == Bound && svc.Spec.Type != corev1.ServiceTypeLoadBalancer && slices.Contains(svc.Finalizers, api.CleanupFinalizer)
+	return claim.State == Bound && svc.Spec.Type != corev1.ServiceTypeLoadBalancer &&
+		slices.Contains(svc.Finalizers, api.CleanupFinalizer)
 }
 
 func (c *Collector) give(ctx context.Context, claim Claim, svc *corev1.Service) error {
@@ -90,7 +91,8 @@ func (c *Collector) give(ctx context.Context, claim Claim, svc *corev1.Service) 
 	}
 	won, err := c.store.swap(ctx, claim.boundTo(svc))
 	if won {
-		c.Log.Info("address claim rebuilt", "address", claim.Address, "pool", claim.Pool, "namespace", svc.Namespace, "name", svc.Name)
+		c.Log.Info("address claim rebuilt", "address", claim.Address, "pool", claim.Pool,
+			"namespace", svc.Namespace, "name", svc.Name)
 	}
 	return err
 }

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/config"
-	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // Use is how full a pool is.
@@ -20,7 +19,7 @@ type Use struct {
 
 // Uses counts, for each pool that has addresses, those that are claimed or that a Service uses.
 // services are the LoadBalancer Services of every namespace.
-func Uses(cfg *config.Config, claims []Claim, services []*corev1.Service, selectProvider func(*corev1.Service) provider.Selection) []Use {
+func Uses(cfg *config.Config, claims []Claim, services []*corev1.Service, selectProvider selectFunc) []Use {
 	taken := map[netip.Addr]bool{}
 	for _, claim := range claims {
 		taken[claim.Address] = true

@@ -30,7 +30,8 @@ func measureConcurrency(ctx context.Context, s *stage) error {
 	review, err := json.Marshal(admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
 		Request: &admissionv1.AdmissionRequest{
-			UID: "1", Operation: admissionv1.Update, SubResource: "status", Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Service"},
+			UID: "1", Operation: admissionv1.Update, SubResource: "status",
+			Kind:   metav1.GroupVersionKind{Version: "v1", Kind: "Service"},
 			Object: runtime.RawExtension{Object: svc}, OldObject: runtime.RawExtension{Object: svc},
 		},
 	})
@@ -76,5 +77,6 @@ func patches(client *http.Client, url string, review []byte) bool {
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	const emptyPatch = "W10="
-	return err == nil && gjson.GetBytes(answer, "response.allowed").Bool() && gjson.GetBytes(answer, "response.patch").Str != emptyPatch
+	return err == nil && gjson.GetBytes(answer, "response.allowed").Bool() &&
+		gjson.GetBytes(answer, "response.patch").Str != emptyPatch
 }

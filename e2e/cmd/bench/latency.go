@@ -35,7 +35,8 @@ func measureLatency(ctx context.Context, server *apiserver.Server) error {
 	basic := []variant{noAdmission, emptyHook, realHook}
 	withPatch := []variant{noAdmission, emptyHook, cannedHook, realHook}
 	trials := []trial{
-		{"Status write, rewritten to Proxy", append(slices.Clone(withPatch), policyOnly), []variant{cannedHook, realHook, policyOnly}, statusWrite(server, "held", "true")},
+		{"Status write, rewritten to Proxy", append(slices.Clone(withPatch), policyOnly),
+			[]variant{cannedHook, realHook, policyOnly}, statusWrite(server, "held", "true")},
 		{"Status write, left as it is", basic, nil, statusWrite(server, "plain", "false")},
 		{"Create, an intent translated", withPatch, []variant{cannedHook, realHook}, create(server, "lbshim.io/proxy-protocol")},
 		{"Create, left as it is", basic, nil, create(server, proxyKey)},
@@ -48,7 +49,8 @@ func measureLatency(ctx context.Context, server *apiserver.Server) error {
 		}
 		for _, v := range t.variants {
 			added := took[v].ms(50) - took[noAdmission].ms(50)
-			fmt.Printf("| %s | %s | %.2f | %.2f | %.2f | %.2f |\n", t.title, v, took[v].ms(50), took[v].ms(99), added, added/(took[emptyHook].ms(50)-took[noAdmission].ms(50)))
+			fmt.Printf("| %s | %s | %.2f | %.2f | %.2f | %.2f |\n", t.title, v, took[v].ms(50), took[v].ms(99), added,
+				added/(took[emptyHook].ms(50)-took[noAdmission].ms(50)))
 		}
 	}
 	return measureConcurrency(ctx, s)
@@ -110,7 +112,8 @@ func seed(ctx context.Context, server *apiserver.Server, svc *corev1.Service) er
 	if err != nil || svc.Annotations[proxyKey] != "true" {
 		return err
 	}
-	svc = fixture.With(svc, fixture.At(corev1.LoadBalancerIPModeProxy, address), fixture.Condition(api.ConditionIPModeManaged, "ProxyProtocol"))
+	svc = fixture.With(svc, fixture.At(corev1.LoadBalancerIPModeProxy, address),
+		fixture.Condition(api.ConditionIPModeManaged, "ProxyProtocol"))
 	_, err = services.UpdateStatus(ctx, svc, metav1.UpdateOptions{})
 	return err
 }

@@ -18,7 +18,8 @@ import (
 var (
 	only   = flag.String("only", "", "run one part: latency, patcher, memory or crowded")
 	rounds = flag.Int("rounds", 2000, "requests for each latency variant")
-	stub   = flag.String("stub", "", "serve the do-nothing webhook on this address, with the certificate in the working directory")
+	stub   = flag.String("stub", "",
+		"serve the do-nothing webhook on this address, with the certificate in the working directory")
 )
 
 func main() {
@@ -44,7 +45,9 @@ func run(ctx context.Context) error {
 		if *only != "" && *only != part.name {
 			continue
 		}
-		server, err := apiserver.Start(ctx, apiserver.Options{Flags: append(apiserver.MutatingPolicyFlags(), "--service-node-port-range=20000-32767")})
+		server, err := apiserver.Start(ctx, apiserver.Options{
+			Flags: append(apiserver.MutatingPolicyFlags(), "--service-node-port-range=20000-32767"),
+		})
 		if err != nil {
 			return err
 		}

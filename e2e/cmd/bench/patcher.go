@@ -33,7 +33,8 @@ func measurePatcher(ctx context.Context, server *apiserver.Server) error {
 	if err := errors.Join(err, buildErr, listErr, countErr); err != nil {
 		return err
 	}
-	revisions, err := server.Client.CoreV1().Services(metav1.NamespaceDefault).Watch(ctx, metav1.ListOptions{ResourceVersion: list.ResourceVersion})
+	revisions, err := server.Client.CoreV1().Services(metav1.NamespaceDefault).Watch(ctx,
+		metav1.ListOptions{ResourceVersion: list.ResourceVersion})
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,8 @@ func measurePatcher(ctx context.Context, server *apiserver.Server) error {
 	if err := errors.Join(err, idleErr); err != nil {
 		return err
 	}
-	fmt.Printf("\nBackfill of %d Services: %.1f s from process start, %d status writes; then %d in %v of idling\n", backfilled, took.Seconds(), after-before, idle-after, idleFor)
+	fmt.Printf("\nBackfill of %d Services: %.1f s from process start, %d status writes; then %d in %v of idling\n",
+		backfilled, took.Seconds(), after-before, idle-after, idleFor)
 	return measureRepair(ctx, server, revisions)
 }
 

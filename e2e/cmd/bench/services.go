@@ -22,10 +22,13 @@ const (
 
 // ingressService is shaped like an ingress controller's from a Helm chart.
 func ingressService(namespace, name, key, value string) *corev1.Service {
-	selector := map[string]string{"app.kubernetes.io/name": "ingress", "app.kubernetes.io/instance": name, "app.kubernetes.io/component": "controller"}
+	selector := map[string]string{
+		"app.kubernetes.io/name": "ingress", "app.kubernetes.io/instance": name, "app.kubernetes.io/component": "controller",
+	}
 	return &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: selector, Annotations: map[string]string{
-			key: value, "load-balancer.hetzner.cloud/location": "fsn1", "meta.helm.sh/release-name": name, "meta.helm.sh/release-namespace": namespace,
+			key: value, "load-balancer.hetzner.cloud/location": "fsn1", "meta.helm.sh/release-name": name,
+			"meta.helm.sh/release-namespace": namespace,
 		}},
 		Spec: corev1.ServiceSpec{
 			Type: corev1.ServiceTypeLoadBalancer, Selector: selector,
@@ -44,7 +47,8 @@ func cloudController(server *apiserver.Server) kubernetes.Interface {
 // writeStatus sets the address without an ipMode, as a cloud controller does.
 func writeStatus(ctx context.Context, client kubernetes.Interface, namespace, name, ip string) (*corev1.Service, error) {
 	patch := fmt.Appendf(nil, `{"status":{"loadBalancer":{"ingress":[{"ip":%q}]}}}`, ip)
-	return client.CoreV1().Services(namespace).Patch(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+	return client.CoreV1().Services(namespace).Patch(ctx, name, types.StrategicMergePatchType, patch,
+		metav1.PatchOptions{}, "status")
 }
 
 func serviceName(i int) string { return fmt.Sprintf("service-%d", i) }

@@ -51,13 +51,15 @@ func (s *stage) start(ctx context.Context) error {
 		return err
 	}
 	for _, v := range []variant{noAdmission, emptyHook, cannedHook, realHook, policyOnly} {
-		if _, err := s.server.Client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: string(v)}}, metav1.CreateOptions{}); err != nil {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: string(v)}}
+		if _, err := s.server.Client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
 			return err
 		}
 	}
 	// The chart's hold policy makes the same rewrite as the webhook.
 	onlyThere := `{"spec":{"matchResources":{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"` + policyOnly + `"}}}}}`
-	_, err = s.server.Client.AdmissionregistrationV1beta1().MutatingAdmissionPolicyBindings().Patch(ctx, apiserver.ReleaseName, types.MergePatchType, []byte(onlyThere), metav1.PatchOptions{})
+	_, err = s.server.Client.AdmissionregistrationV1beta1().MutatingAdmissionPolicyBindings().
+		Patch(ctx, apiserver.ReleaseName, types.MergePatchType, []byte(onlyThere), metav1.PatchOptions{})
 	if err != nil {
 		return err
 	}

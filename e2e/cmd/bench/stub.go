@@ -14,7 +14,8 @@ import (
 var cannedPatches = map[string]string{
 	"/canned/mutate-status": `[{"op":"add","path":"/status/loadBalancer/ingress/0/ipMode","value":"Proxy"}]`,
 	"/canned/mutate": `[{"op":"add","path":"/metadata/annotations/load-balancer.hetzner.cloud~1uses-proxyprotocol","value":"true"},` +
-		`{"op":"add","path":"/metadata/annotations/example.com~1applied","value":"a record of the annotation that was written, as long as the one that lbshim keeps"}]`,
+		`{"op":"add","path":"/metadata/annotations/example.com~1applied",` +
+		`"value":"a record of the annotation that was written, as long as the one that lbshim keeps"}]`,
 }
 
 // serveStub is the least that a webhook can do: find the request's uid and allow it.
@@ -28,7 +29,8 @@ func serveStub(ctx context.Context, listen string) error {
 			patch = `,"patchType":"JSONPatch","patch":"` + base64.StdEncoding.EncodeToString([]byte(canned)) + `"`
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = fmt.Fprintf(w, `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":%q,"allowed":true%s}}`,
+		_, _ = fmt.Fprintf(w,
+			`{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":%q,"allowed":true%s}}`,
 			gjson.GetBytes(body, "request.uid").Str, patch)
 	})}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

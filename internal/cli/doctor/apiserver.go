@@ -9,17 +9,18 @@ import (
 	"github.com/lbshim/lbshim/internal/ipmode"
 )
 
-const enableIPMode = "upgrade to Kubernetes 1.30 or later, and leave the LoadBalancerIPMode feature gate on; on 1.29, turn the gate on"
+const enableIPMode = "upgrade to Kubernetes 1.30 or later, and leave the LoadBalancerIPMode feature gate on; " +
+	"on 1.29, turn the gate on"
 
 // checkAPIServer prefers behaviour to the version: a server that keeps ipMode fills it in beside every IP.
-func (e *exam) checkAPIServer(context.Context) Result {
-	if at := slices.IndexFunc(e.services, ipmode.Dropped); at >= 0 {
-		return result(Fail, "the API server drops ipMode: %s has an IP and no ipMode", nameOf(e.services[at])).fix(enableIPMode)
+func (c *checker) checkAPIServer(context.Context) Result {
+	if at := slices.IndexFunc(c.services, ipmode.Dropped); at >= 0 {
+		return result(Fail, "the API server drops ipMode: %s has an IP and no ipMode", nameOf(c.services[at])).fix(enableIPMode)
 	}
-	if at := slices.IndexFunc(e.services, ipmode.HasIP); at >= 0 {
-		return result(Pass, "the API server keeps ipMode, as %s shows", nameOf(e.services[at]))
+	if at := slices.IndexFunc(c.services, ipmode.HasIP); at >= 0 {
+		return result(Pass, "the API server keeps ipMode, as %s shows", nameOf(c.services[at]))
 	}
-	info, err := e.client.Discovery().ServerVersion()
+	info, err := c.client.Discovery().ServerVersion()
 	if err != nil {
 		return couldNotCheck(err)
 	}
@@ -36,7 +37,8 @@ func ipModeByVersion(gitVersion string) Result {
 	case server.AtLeast(version.MajorMinor(1, 30)):
 		return result(Pass, "Kubernetes %s keeps ipMode by default; no Service has an IP yet to prove it", server)
 	case server.AtLeast(version.MajorMinor(1, 29)):
-		return result(Fail, "Kubernetes %s drops ipMode by default, and no Service has an IP yet to show otherwise", server).fix(enableIPMode)
+		return result(Fail, "Kubernetes %s drops ipMode by default, and no Service has an IP yet to show otherwise",
+			server).fix(enableIPMode)
 	}
 	return result(Fail, "Kubernetes %s drops ipMode", server).fix(enableIPMode)
 }

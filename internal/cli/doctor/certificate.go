@@ -13,13 +13,14 @@ import (
 	"github.com/lbshim/lbshim/internal/cli/kube"
 )
 
-const renewCertificate = "a running lbshim or cert-manager mends this within a minute, so read their logs; a Secret of your own you must replace"
+const renewCertificate = "a running lbshim or cert-manager mends this within a minute, so read their logs; " +
+	"a Secret of your own you must replace"
 
-func (e *exam) checkCertificate(ctx context.Context) Result {
-	if !e.release.HasWebhook() {
+func (c *checker) checkCertificate(ctx context.Context) Result {
+	if !c.release.HasWebhook() {
 		return result(Pass, "none is needed, as the release runs no webhook")
 	}
-	webhooks, err := e.webhooks()
+	webhooks, err := c.webhooks()
 	if err != nil {
 		return couldNotCheck(err)
 	}
@@ -28,8 +29,8 @@ func (e *exam) checkCertificate(ctx context.Context) Result {
 			return result(Fail, "the caBundle of webhook %s holds no certificate", w.name).fix(renewCertificate)
 		}
 	}
-	name := e.release.Namespace + "/" + e.release.TLSSecret
-	secret, err := e.client.CoreV1().Secrets(e.release.Namespace).Get(ctx, e.release.TLSSecret, metav1.GetOptions{})
+	name := c.release.Namespace + "/" + c.release.TLSSecret
+	secret, err := c.client.CoreV1().Secrets(c.release.Namespace).Get(ctx, c.release.TLSSecret, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return result(Fail, "the Secret %s does not exist", name).fix(renewCertificate)
@@ -43,7 +44,7 @@ func (e *exam) checkCertificate(ctx context.Context) Result {
 	if err != nil {
 		return result(Fail, "the Secret %s holds no usable certificate: %s", name, err).fix(renewCertificate)
 	}
-	return judgeCertificate(pair, e.release.Name+"."+e.release.Namespace+".svc", webhooks, time.Now())
+	return judgeCertificate(pair, c.release.Name+"."+c.release.Namespace+".svc", webhooks, time.Now())
 }
 
 func judgeCertificate(pair tls.Certificate, dnsName string, webhooks []webhook, now time.Time) Result {
@@ -60,8 +61,10 @@ func judgeCertificate(pair tls.Certificate, dnsName string, webhooks []webhook, 
 	for _, w := range webhooks {
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(w.CABundle)
-		if _, err := leaf.Verify(x509.VerifyOptions{DNSName: dnsName, Roots: roots, Intermediates: intermediates, CurrentTime: now}); err != nil {
-			return result(Fail, "the certificate does not verify against the caBundle of webhook %s: %s", w.name, err).fix(renewCertificate)
+		options := x509.VerifyOptions{DNSName: dnsName, Roots: roots, Intermediates: intermediates, CurrentTime: now}
+		if _, err := leaf.Verify(options); err != nil {
+			return result(Fail, "the certificate does not verify against the caBundle of webhook %s: %s", w.name, err).
+				fix(renewCertificate)
 		}
 	}
 	// Renewal is due with a third of the life left. With half of that gone, it is not happening.

@@ -14,8 +14,8 @@ import (
 
 // checkControllers names the users outside ccmUsers whom the webhook takes for a cloud controller by their rights:
 // they may write every Service's status, and may not create Services.
-func (e *exam) checkControllers(ctx context.Context) Result {
-	writers, err := e.statusOnlyWriters(ctx)
+func (c *checker) checkControllers(ctx context.Context) Result {
+	writers, err := c.statusOnlyWriters(ctx)
 	if kube.LacksPermission(err) {
 		return result(Unknown, "cannot read who may write Services' status: %s", kube.Explain(err))
 	}
@@ -24,7 +24,7 @@ func (e *exam) checkControllers(ctx context.Context) Result {
 	}
 	var unlisted []string
 	for _, user := range writers {
-		if user != serviceAccountUser(e.release.Namespace, e.release.Name) && !e.cfg.Policy.CCMUsers.Match(user) {
+		if user != serviceAccountUser(c.release.Namespace, c.release.Name) && !c.cfg.Policy.CCMUsers.Match(user) {
 			unlisted = append(unlisted, finding.Quote(user))
 		}
 	}
@@ -37,8 +37,8 @@ func (e *exam) checkControllers(ctx context.Context) Result {
 }
 
 // statusOnlyWriters counts only a role that names services/status: one for every resource is the garbage collector's.
-func (e *exam) statusOnlyWriters(ctx context.Context) ([]string, error) {
-	rbac := e.client.RbacV1()
+func (c *checker) statusOnlyWriters(ctx context.Context) ([]string, error) {
+	rbac := c.client.RbacV1()
 	roles, err := kube.List[*rbacv1.ClusterRole](ctx, rbac.ClusterRoles().List, metav1.ListOptions{}, nil)
 	if err != nil {
 		return nil, err

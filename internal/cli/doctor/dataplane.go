@@ -34,8 +34,9 @@ var dataplanes = []dataplane{
 	{name: "OVN-Kubernetes", containers: []string{"ovnkube-*"}, images: []string{"ovn-kube*"}},
 }
 
-func (e *exam) checkDataplane(ctx context.Context) Result {
-	daemonSets, err := kube.List(ctx, e.client.AppsV1().DaemonSets("").List, metav1.ListOptions{}, func(set *appsv1.DaemonSet) bool {
+func (c *checker) checkDataplane(ctx context.Context) Result {
+	list := c.client.AppsV1().DaemonSets("").List
+	daemonSets, err := kube.List(ctx, list, metav1.ListOptions{}, func(set *appsv1.DaemonSet) bool {
 		// kube-proxy is often switched off with a node selector that matches nothing.
 		return set.Status.ObservedGeneration == 0 || set.Status.DesiredNumberScheduled > 0
 	})
@@ -47,7 +48,8 @@ func (e *exam) checkDataplane(ctx context.Context) Result {
 		containers = append(containers, set.Spec.Template.Spec.Containers...)
 	}
 	// Some distributions run kube-proxy as static pods. Without the right to list them, the DaemonSets still tell.
-	pods, _ := kube.List[*corev1.Pod](ctx, e.client.CoreV1().Pods(metav1.NamespaceSystem).List, metav1.ListOptions{LabelSelector: "component=kube-proxy"}, nil)
+	pods, _ := kube.List[*corev1.Pod](ctx, c.client.CoreV1().Pods(metav1.NamespaceSystem).List,
+		metav1.ListOptions{LabelSelector: "component=kube-proxy"}, nil)
 	for _, pod := range pods {
 		containers = append(containers, pod.Spec.Containers...)
 	}
@@ -85,7 +87,8 @@ func (d dataplane) runsIn(container corev1.Container) bool {
 
 func (d dataplane) judge(container corev1.Container, besideKubeProxy bool) Result {
 	if d.since == "" {
-		return result(Warn, "%s apparently ignores ipMode", d.name).fix("keep your workaround until a call from a pod is seen to pass through the load balancer")
+		return result(Warn, "%s apparently ignores ipMode", d.name).
+			fix("keep your workaround until a call from a pod is seen to pass through the load balancer")
 	}
 	_, tag := splitImage(container.Image)
 	running, err := version.ParseGeneric(tag)

@@ -75,8 +75,8 @@ type Options struct {
 	ProbeNamespace string
 }
 
-// exam is what the checks share.
-type exam struct {
+// checker is what the checks share.
+type checker struct {
 	Options
 	client   kubernetes.Interface
 	services []*corev1.Service
@@ -93,37 +93,37 @@ type exam struct {
 type check struct {
 	name         string
 	needsRelease bool
-	run          func(*exam, context.Context) Result
+	run          func(*checker, context.Context) Result
 }
 
 var checks = []check{
-	{"api-server", false, (*exam).checkAPIServer},
+	{"api-server", false, (*checker).checkAPIServer},
 	{"webhook-mutate-status", true, checkWebhook(api.PathMutateStatus)},
 	{"webhook-mutate", true, checkWebhook(api.PathMutate)},
 	{"webhook-validate", true, checkWebhook(api.PathValidate)},
-	{"certificate", true, (*exam).checkCertificate},
-	{"patcher", true, (*exam).checkPatcher},
-	{"hold-policy", true, (*exam).checkHoldPolicy},
-	{"cloud-controller", true, (*exam).checkControllers},
-	{"provider", false, (*exam).checkProvider},
-	{"nodes", false, (*exam).checkNodes},
-	{"dataplane", false, (*exam).checkDataplane},
-	{"workarounds", false, (*exam).checkWorkarounds},
-	{"services", true, (*exam).checkServices},
+	{"certificate", true, (*checker).checkCertificate},
+	{"patcher", true, (*checker).checkPatcher},
+	{"hold-policy", true, (*checker).checkHoldPolicy},
+	{"cloud-controller", true, (*checker).checkControllers},
+	{"provider", false, (*checker).checkProvider},
+	{"nodes", false, (*checker).checkNodes},
+	{"dataplane", false, (*checker).checkDataplane},
+	{"workarounds", false, (*checker).checkWorkarounds},
+	{"services", true, (*checker).checkServices},
 }
 
 // Run makes every check. It returns an error only when it cannot read what they all need.
 func Run(ctx context.Context, client kubernetes.Interface, options Options) (Report, error) {
-	e := &exam{Options: options, client: client, cfg: config.Default()}
-	installed, err := e.findRelease(ctx)
+	c := &checker{Options: options, client: client, cfg: config.Default()}
+	installed, err := c.findRelease(ctx)
 	if err != nil {
 		return Report{}, err
 	}
-	if err := e.readCluster(ctx); err != nil {
+	if err := c.readCluster(ctx); err != nil {
 		return Report{}, err
 	}
-	e.webhooks = sync.OnceValues(func() ([]webhook, error) { return e.readWebhooks(ctx) })
-	e.createProbe = sync.OnceValue(func() answer { return e.probeCreate(ctx) })
+	c.webhooks = sync.OnceValues(func() ([]webhook, error) { return c.readWebhooks(ctx) })
+	c.createProbe = sync.OnceValue(func() answer { return c.probeCreate(ctx) })
 
 	// At once, since a broken release makes several of them wait for a timeout.
 	results := make([]Result, len(checks))
@@ -131,8 +131,8 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (Rep
 	for i, check := range checks {
 		running.Go(func() {
 			results[i] = result(Unknown, "not checked, as lbshim is not installed")
-			if e.release != nil || !check.needsRelease {
-				results[i] = check.run(e, ctx)
+			if c.release != nil || !check.needsRelease {
+				results[i] = check.run(c, ctx)
 			}
 			results[i].Check = check.name
 		})
@@ -144,46 +144,48 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (Rep
 	return Report{Healthy: !failed, Checks: results}, ctx.Err()
 }
 
-func (e *exam) findRelease(ctx context.Context) (Result, error) {
+func (c *checker) findRelease(ctx context.Context) (Result, error) {
 	var err error
-	e.release, err = kube.FindRelease(ctx, e.client, e.ReleaseNamespace)
+	c.release, err = kube.FindRelease(ctx, c.client, c.ReleaseNamespace)
 	if errors.Is(err, kube.ErrNotInstalled) {
 		return result(Fail, "%s", err).fix("install the chart; the other checks show whether this cluster is ready for it"), nil
 	}
 	if err != nil {
 		return Result{}, err
 	}
-	cfg, err := e.release.Config()
+	cfg, err := c.release.Config()
 	if err != nil {
-		return result(Fail, "%s", err).fix("correct the chart's config value and upgrade, since new pods cannot start; or use the lbshim binary of the release's version"), nil
+		return result(Fail, "%s", err).fix("correct the chart's config value and upgrade, since new pods cannot start; " +
+			"or use the lbshim binary of the release's version"), nil
 	}
-	e.cfg = cfg
+	c.cfg = cfg
 	if warnings := cfg.Warnings(); len(warnings) > 0 {
-		return result(Warn, "%s is installed, but its config has probable mistakes: %s", e.release, some(warnings)).
+		return result(Warn, "%s is installed, but its config has probable mistakes: %s", c.release, some(warnings)).
 			fix("correct the chart's config value and upgrade"), nil
 	}
 	if action := cfg.IPMode.Action; action != config.ActionPatch {
-		return result(Warn, "%s is installed, but ipMode.action is %s, so it changes no ipMode", e.release, action).
+		return result(Warn, "%s is installed, but ipMode.action is %s, so it changes no ipMode", c.release, action).
 			fix("set config.ipMode.action to patch when you want it to"), nil
 	}
-	return result(Pass, "%s is installed and its config is valid", e.release), nil
+	return result(Pass, "%s is installed and its config is valid", c.release), nil
 }
 
-func (e *exam) readCluster(ctx context.Context) error {
+func (c *checker) readCluster(ctx context.Context) error {
 	var err error
-	if e.services, err = kube.List[*corev1.Service](ctx, e.client.CoreV1().Services("").List, metav1.ListOptions{}, nil); err != nil {
+	c.services, err = kube.List[*corev1.Service](ctx, c.client.CoreV1().Services("").List, metav1.ListOptions{}, nil)
+	if err != nil {
 		return err
 	}
-	if e.nodes, err = kube.Nodes(ctx, e.client); err != nil {
+	if c.nodes, err = kube.Nodes(ctx, c.client); err != nil {
 		return err
 	}
-	e.detected = cluster.Detect(e.cfg.Providers(), e.nodes)
+	c.detected = cluster.Detect(c.cfg.Providers(), c.nodes)
 	return nil
 }
 
 // podsCommand is the first thing to run when the release's pods are in doubt.
-func (e *exam) podsCommand() string {
-	return fmt.Sprintf("kubectl -n %s get pods -l %s", e.release.Namespace, api.ReleaseSelector)
+func (c *checker) podsCommand() string {
+	return fmt.Sprintf("kubectl -n %s get pods -l %s", c.release.Namespace, api.ReleaseSelector)
 }
 
 // some lists the first few names.

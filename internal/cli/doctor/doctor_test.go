@@ -86,12 +86,12 @@ func TestProviderDetection(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		e := &exam{cfg: cfg}
+		c := &checker{cfg: cfg}
 		for id := range strings.FieldsSeq(tc.providerIDs) {
-			e.nodes = append(e.nodes, corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
+			c.nodes = append(c.nodes, corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
 		}
-		e.detected = cluster.Detect(cfg.Providers(), e.nodes)
-		expect(t, tc.config+" on "+tc.providerIDs, e.checkProvider(t.Context()), tc.status, tc.text)
+		c.detected = cluster.Detect(cfg.Providers(), c.nodes)
+		expect(t, tc.config+" on "+tc.providerIDs, c.checkProvider(t.Context()), tc.status, tc.text)
 	}
 }
 
@@ -112,7 +112,7 @@ func TestNodesFailOnlyWhenNoBackendIsLeft(t *testing.T) {
 		{[]corev1.Node{excluded}, Warn, "no backends"},
 		{nil, Unknown, "no nodes"},
 	} {
-		expect(t, tc.text, (&exam{nodes: tc.nodes}).checkNodes(t.Context()), tc.status, tc.text)
+		expect(t, tc.text, (&checker{nodes: tc.nodes}).checkNodes(t.Context()), tc.status, tc.text)
 	}
 }
 

@@ -15,21 +15,22 @@ const (
 )
 
 // checkHoldPolicy looks for a release that Helm cannot upgrade or remove, now or after the next cluster upgrade.
-func (e *exam) checkHoldPolicy(context.Context) Result {
+func (c *checker) checkHoldPolicy(context.Context) Result {
 	var served []string
 	for _, version := range []string{stableVersion, betaVersion} {
-		list, err := e.client.Discovery().ServerResourcesForGroupVersion(admissionv1.GroupName + "/" + version)
+		list, err := c.client.Discovery().ServerResourcesForGroupVersion(admissionv1.GroupName + "/" + version)
 		if apierrors.IsNotFound(err) {
 			continue
 		}
 		if err != nil {
 			return couldNotCheck(err)
 		}
-		if slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == "MutatingAdmissionPolicy" }) {
+		isPolicy := func(r metav1.APIResource) bool { return r.Kind == "MutatingAdmissionPolicy" }
+		if slices.ContainsFunc(list.APIResources, isPolicy) {
 			served = append(served, version)
 		}
 	}
-	return judgeHoldPolicy(e.release.HoldPolicy, served)
+	return judgeHoldPolicy(c.release.HoldPolicy, served)
 }
 
 // judgeHoldPolicy takes the version that the release holds, which is empty if its chart does not say.

@@ -15,10 +15,10 @@ import (
 // uninitializedTaint stays on a node until the cloud controller has given it its addresses and providerID.
 const uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 
-func (e *exam) checkNodes(context.Context) Result {
+func (c *checker) checkNodes(context.Context) Result {
 	var uninitialized, unaddressed []string
 	backends := 0
-	for _, node := range e.nodes {
+	for _, node := range c.nodes {
 		if _, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]; excluded {
 			continue
 		}
@@ -26,7 +26,7 @@ func (e *exam) checkNodes(context.Context) Result {
 		switch {
 		case slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == uninitializedTaint }):
 			uninitialized = append(uninitialized, node.Name)
-		case !slices.ContainsFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP }):
+		case !slices.ContainsFunc(node.Status.Addresses, isInternalIP):
 			unaddressed = append(unaddressed, node.Name)
 		}
 	}
@@ -38,7 +38,7 @@ func (e *exam) checkNodes(context.Context) Result {
 		faults = append(faults, "no InternalIP: "+some(unaddressed))
 	}
 	switch {
-	case len(e.nodes) == 0:
+	case len(c.nodes) == 0:
 		return result(Unknown, "the cluster has no nodes")
 	case backends == 0:
 		return result(Warn, "every node is labelled %s, so load balancers have no backends", corev1.LabelNodeExcludeBalancers).
@@ -54,35 +54,38 @@ func (e *exam) checkNodes(context.Context) Result {
 		fix("read the cloud controller's log: it initializes nodes and sets their addresses; check the kubelet's --node-ip")
 }
 
-func (e *exam) checkProvider(context.Context) Result {
-	configured := e.cfg.Provider
+func isInternalIP(address corev1.NodeAddress) bool { return address.Type == corev1.NodeInternalIP }
+
+func (c *checker) checkProvider(context.Context) Result {
+	configured := c.cfg.Provider
 	if configured != provider.Auto {
 		// MetalLB runs on any cloud's nodes.
-		if e.detected != "" && e.detected != configured && configured != provider.MetalLB {
-			return result(Warn, "the config names %s, but the nodes belong to %s", configured, e.detected).
+		if c.detected != "" && c.detected != configured && configured != provider.MetalLB {
+			return result(Warn, "the config names %s, but the nodes belong to %s", configured, c.detected).
 				fix("set config.provider to the controller that serves Services without a loadBalancerClass")
 		}
 		return result(Pass, "%s, from the config", configured)
 	}
-	detected, known := e.cfg.Providers().Get(e.detected)
+	detected, known := c.cfg.Providers().Get(c.detected)
 	if !known {
 		status := Fail
-		if len(e.cfg.Classes) > 0 {
+		if len(c.cfg.Classes) > 0 {
 			status = Warn
 		}
-		return result(status, "provider is auto and %s, so Services without a loadBalancerClass are left alone", e.whyUndetected()).
+		return result(status,
+			"provider is auto and %s, so Services without a loadBalancerClass are left alone", c.whyUndetected()).
 			fix("set config.provider in the chart's values; lbshim providers lists the names")
 	}
 	if why, leftAlone := detected.LeftAlone(); leftAlone {
-		return result(Warn, "the nodes belong to %s, which lbshim leaves alone: %s", e.detected, why).
+		return result(Warn, "the nodes belong to %s, which lbshim leaves alone: %s", c.detected, why).
 			fix("if another controller serves the load balancers, set config.provider; otherwise you do not need lbshim")
 	}
-	return result(Pass, "%s, from the nodes' providerID", e.detected)
+	return result(Pass, "%s, from the nodes' providerID", c.detected)
 }
 
-func (e *exam) whyUndetected() string {
+func (c *checker) whyUndetected() string {
 	schemes := map[string]bool{}
-	for _, node := range e.nodes {
+	for _, node := range c.nodes {
 		if scheme, _, _ := strings.Cut(node.Spec.ProviderID, "://"); scheme != "" {
 			schemes[finding.Quote(scheme)] = true
 		}

@@ -17,15 +17,16 @@ const (
 )
 
 // checkPatcher waits to see the Lease renewed, which holds however wrong this machine's clock is.
-func (e *exam) checkPatcher(ctx context.Context) Result {
-	if !e.release.HasPatcher {
-		return result(Warn, "the release runs no patcher").fix("set patcher.enabled; without it, nothing repairs a write that the webhook missed")
+func (c *checker) checkPatcher(ctx context.Context) Result {
+	if !c.release.HasPatcher {
+		return result(Warn, "the release runs no patcher").
+			fix("set patcher.enabled; without it, nothing repairs a write that the webhook missed")
 	}
 	var first, latest *coordinationv1.Lease
 	// Reads use the outer context, so that the end of the wait is not taken for a failure to read.
 	err := wait.PollUntilContextTimeout(ctx, renewalCheck, renewalWait, true, func(context.Context) (bool, error) {
 		var err error
-		latest, err = e.client.CoordinationV1().Leases(e.release.Namespace).Get(ctx, e.release.Name, metav1.GetOptions{})
+		latest, err = c.client.CoordinationV1().Leases(c.release.Namespace).Get(ctx, c.release.Name, metav1.GetOptions{})
 		if err != nil && !apierrors.IsNotFound(err) {
 			return false, err
 		}
@@ -34,16 +35,17 @@ func (e *exam) checkPatcher(ctx context.Context) Result {
 		}
 		return holder(latest) != "" && !latest.Spec.RenewTime.Equal(first.Spec.RenewTime), nil
 	})
-	const fix = "see that the pods run (%s) and read the log of their patcher container; until then, nothing repairs a missed write"
+	const fix = "see that the pods run (%s) and read the log of their patcher container; " +
+		"until then, nothing repairs a missed write"
 	switch {
 	case err == nil:
 		return result(Pass, "%s leads and renews its Lease", holder(latest))
 	case !wait.Interrupted(err):
 		return couldNotCheck(err)
 	case holder(latest) == "":
-		return result(Fail, "no patcher holds the Lease %s", e.release).fix(fix, e.podsCommand())
+		return result(Fail, "no patcher holds the Lease %s", c.release).fix(fix, c.podsCommand())
 	}
-	return result(Fail, "the patcher %s has stopped renewing the Lease %s", holder(latest), e.release).fix(fix, e.podsCommand())
+	return result(Fail, "the patcher %s has stopped renewing the Lease %s", holder(latest), c.release).fix(fix, c.podsCommand())
 }
 
 func holder(lease *coordinationv1.Lease) string {

@@ -21,17 +21,17 @@ const (
 	hairpinProxy = "hairpin-proxy"
 )
 
-func (e *exam) checkWorkarounds(ctx context.Context) Result {
+func (c *checker) checkWorkarounds(ctx context.Context) Result {
 	var found, hostnames []string
-	for _, svc := range e.services {
+	for _, svc := range c.services {
 		if svc.Name == hairpinProxy {
 			found = append(found, "hairpin-proxy is installed in namespace "+svc.Namespace)
 		}
-		if e.hidesIP(svc) {
+		if c.hidesIP(svc) {
 			hostnames = append(hostnames, nameOf(svc))
 		}
 	}
-	coreDNS, err := e.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	coreDNS, err := c.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
 	if err == nil && strings.Contains(coreDNS.Data["Corefile"], hairpinProxy) {
 		found = append(found, "the ConfigMap kube-system/coredns still rewrites names to hairpin-proxy")
 	}
@@ -40,28 +40,29 @@ func (e *exam) checkWorkarounds(ctx context.Context) Result {
 	}
 	switch {
 	case len(found) > 0:
-		return result(Warn, "%s", strings.Join(found, "; ")).fix("ipMode replaces these; docs/migrating.md gives a safe order to remove them")
+		return result(Warn, "%s", strings.Join(found, "; ")).
+			fix("ipMode replaces these; docs/migrating.md gives a safe order to remove them")
 	case kube.LacksPermission(err):
 		return result(Unknown, "none on Services, but CoreDNS's config is not known: %s", kube.Explain(err))
 	}
 	return result(Pass, "no hairpin-proxy and no hostname workaround")
 }
 
-func (e *exam) hidesIP(svc *corev1.Service) bool {
-	serving := e.cfg.Providers().Select(svc, e.detected).Provider
+func (c *checker) hidesIP(svc *corev1.Service) bool {
+	serving := c.cfg.Providers().Select(svc, c.detected).Provider
 	return svc.Spec.Type == corev1.ServiceTypeLoadBalancer && serving != nil &&
 		slices.ContainsFunc(serving.Check(svc), func(f finding.Finding) bool { return f.Code == provider.CodeHostnameWorkaround })
 }
 
-func (e *exam) checkServices(context.Context) Result {
+func (c *checker) checkServices(context.Context) Result {
 	var idle []string
-	for _, svc := range e.services {
-		unhonoured := admission.IneffectiveIntents(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected))
+	for _, svc := range c.services {
+		unhonoured := admission.IneffectiveIntents(c.cfg, svc, c.cfg.Providers().Select(svc, c.detected))
 		if slices.ContainsFunc(unhonoured, func(f finding.Finding) bool { return f.Field != api.AnnotationApplied }) {
 			idle = append(idle, nameOf(svc))
 		}
 	}
-	modes := e.checkIPModes()
+	modes := c.checkIPModes()
 	if len(idle) == 0 {
 		return modes
 	}
@@ -73,11 +74,11 @@ func (e *exam) checkServices(context.Context) Result {
 }
 
 // checkIPModes only warns, since a patcher that has just started may not have got to them yet.
-func (e *exam) checkIPModes() Result {
+func (c *checker) checkIPModes() Result {
 	var wrong, unsure []string
 	held := 0
-	for _, svc := range e.services {
-		decision := ipmode.Decide(e.cfg, svc, e.cfg.Providers().Select(svc, e.detected), ipmode.Sync{})
+	for _, svc := range c.services {
+		decision := ipmode.Decide(c.cfg, svc, c.cfg.Providers().Select(svc, c.detected), ipmode.Sync{})
 		switch {
 		case ipmode.Plan(decision, svc).Mode != "":
 			wrong = append(wrong, nameOf(svc))
@@ -89,9 +90,11 @@ func (e *exam) checkIPModes() Result {
 	}
 	switch {
 	case len(wrong) > 0:
-		return result(Warn, "ipMode is not what lbshim wants on %s", some(wrong)).fix("mend the checks that failed; if none did, read the Service's Events")
+		return result(Warn, "ipMode is not what lbshim wants on %s", some(wrong)).
+			fix("mend the checks that failed; if none did, read the Service's Events")
 	case len(unsure) > 0:
-		return result(Warn, "lbshim cannot tell what ipMode should be on %s", some(unsure)).fix("lbshim status -A -o wide says what would settle it")
+		return result(Warn, "lbshim cannot tell what ipMode should be on %s", some(unsure)).
+			fix("lbshim status -A -o wide says what would settle it")
 	}
 	return result(Pass, "no Service has a wrong ipMode; lbshim holds Proxy on %d", held)
 }

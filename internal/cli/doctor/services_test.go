@@ -14,9 +14,9 @@ func TestAnIntentThatIsNotInEffectWarns(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Annotations: map[string]string{"lbshim.io/proxy-protocol": "true"}},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}},
 	}
-	e := &exam{}
-	e.cfg, e.detected, e.services = config.Default(), "hetzner", []*corev1.Service{svc}
-	expect(t, "untranslated", e.checkServices(t.Context()), Warn, "not in effect on shop/web")
+	c := &checker{}
+	c.cfg, c.detected, c.services = config.Default(), "hetzner", []*corev1.Service{svc}
+	expect(t, "untranslated", c.checkServices(t.Context()), Warn, "not in effect on shop/web")
 	svc.Annotations["load-balancer.hetzner.cloud/uses-proxyprotocol"] = "true"
-	expect(t, "translated", e.checkServices(t.Context()), Pass, "")
+	expect(t, "translated", c.checkServices(t.Context()), Pass, "")
 }

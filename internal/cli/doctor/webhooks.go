@@ -31,17 +31,17 @@ func (w webhook) serves(path string) bool {
 	return w.URL != nil && strings.HasSuffix(*w.URL, path)
 }
 
-func (e *exam) readWebhooks(ctx context.Context) ([]webhook, error) {
+func (c *checker) readWebhooks(ctx context.Context) ([]webhook, error) {
 	var webhooks []webhook
-	registrations := e.client.AdmissionregistrationV1()
-	mutating, err := registrations.MutatingWebhookConfigurations().Get(ctx, e.release.Name, metav1.GetOptions{})
+	registrations := c.client.AdmissionregistrationV1()
+	mutating, err := registrations.MutatingWebhookConfigurations().Get(ctx, c.release.Name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}
 	for _, entry := range mutating.Webhooks {
 		webhooks = append(webhooks, webhook{entry.Name, entry.ClientConfig})
 	}
-	validating, err := registrations.ValidatingWebhookConfigurations().Get(ctx, e.release.Name, metav1.GetOptions{})
+	validating, err := registrations.ValidatingWebhookConfigurations().Get(ctx, c.release.Name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return nil, err
 	}
@@ -51,23 +51,24 @@ func (e *exam) readWebhooks(ctx context.Context) ([]webhook, error) {
 	return webhooks, nil
 }
 
-func checkWebhook(path string) func(*exam, context.Context) Result {
-	return func(e *exam, ctx context.Context) Result {
-		if !e.release.HasWebhook() {
-			return result(Warn, "the release runs no webhook").fix("set webhook.enabled; without it, every sync of the cloud controller stores VIP for a moment")
+func checkWebhook(path string) func(*checker, context.Context) Result {
+	return func(c *checker, ctx context.Context) Result {
+		if !c.release.HasWebhook() {
+			return result(Warn, "the release runs no webhook").
+				fix("set webhook.enabled; without it, every sync of the cloud controller stores VIP for a moment")
 		}
-		webhooks, err := e.webhooks()
+		webhooks, err := c.webhooks()
 		if err != nil {
 			return couldNotCheck(err)
 		}
 		if !slices.ContainsFunc(webhooks, func(w webhook) bool { return w.serves(path) }) {
-			return result(Fail, "%s is not registered in a webhook configuration named %s", path, e.release.Name).
+			return result(Fail, "%s is not registered in a webhook configuration named %s", path, c.release.Name).
 				fix("run helm upgrade with the release's values, which registers it again")
 		}
 		if path == api.PathMutateStatus {
-			return e.judge(path, e.probeStatus(ctx), webhooks)
+			return c.judge(path, c.probeStatus(ctx), webhooks)
 		}
-		return e.judge(path, e.createProbe(), webhooks)
+		return c.judge(path, c.createProbe(), webhooks)
 	}
 }
 
@@ -79,9 +80,9 @@ type answer struct {
 }
 
 // judge trusts only the webhook's own warning: a dry run also succeeds when a fail-open webhook is out of reach.
-func (e *exam) judge(path string, got answer, webhooks []webhook) Result {
-	unreachable := fmt.Sprintf("see that the pods are ready (%s), then the certificate check, then that no firewall or NetworkPolicy "+
-		"stands between the API server and the pods", e.podsCommand())
+func (c *checker) judge(path string, got answer, webhooks []webhook) Result {
+	unreachable := fmt.Sprintf("see that the pods are ready (%s), then the certificate check, "+
+		"then that no firewall or NetworkPolicy stands between the API server and the pods", c.podsCommand())
 	switch {
 	case slices.ContainsFunc(got.warnings, func(w utilnet.WarningHeader) bool { return w.Text == api.ProbeWarning(path) }):
 		return result(Pass, "the API server reaches %s", path)
@@ -96,7 +97,8 @@ func (e *exam) judge(path string, got answer, webhooks []webhook) Result {
 		}
 		return failed
 	}
-	return result(Fail, "the API server does not reach %s: a dry run in namespace %s passed without it", path, got.namespace).fix("%s", unreachable)
+	return result(Fail, "the API server does not reach %s: a dry run in namespace %s passed without it",
+		path, got.namespace).fix("%s", unreachable)
 }
 
 // passedAdmission knows that validation, which follows mutating admission, refuses the status probe on a ClusterIP Service.
@@ -104,30 +106,34 @@ func passedAdmission(path string, err error) bool {
 	return path == api.PathMutateStatus && apierrors.IsInvalid(err)
 }
 
-func (e *exam) probeCreate(ctx context.Context) answer {
+func (c *checker) probeCreate(ctx context.Context) answer {
 	svc := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "lbshim-probe-", Annotations: map[string]string{api.AnnotationProbe: "doctor"}},
+		ObjectMeta: metav1.ObjectMeta{
+			GenerateName: "lbshim-probe-", Annotations: map[string]string{api.AnnotationProbe: "doctor"},
+		},
 		Spec: corev1.ServiceSpec{
-			Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Name: "probe", Port: 80}}, AllocateLoadBalancerNodePorts: new(false),
+			Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Name: "probe", Port: 80}},
+			AllocateLoadBalancerNodePorts: new(false),
 		},
 	}
-	return dryRun(ctx, e.client.CoreV1().RESTClient().Post().Body(svc), e.ProbeNamespace)
+	return dryRun(ctx, c.client.CoreV1().RESTClient().Post().Body(svc), c.ProbeNamespace)
 }
 
 // statusProbe makes any Service look like a load balancer to admission, so that the cluster need not have one.
 const statusProbe = `{"metadata":{"annotations":{"` + api.AnnotationProbe + `":"doctor"}},"spec":{"type":"LoadBalancer"},` +
 	`"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}`
 
-func (e *exam) probeStatus(ctx context.Context) answer {
+func (c *checker) probeStatus(ctx context.Context) answer {
 	namespace, name := metav1.NamespaceDefault, "kubernetes"
-	if at := slices.IndexFunc(e.services, func(svc *corev1.Service) bool { return svc.Namespace == e.ProbeNamespace }); at >= 0 {
-		namespace, name = e.services[at].Namespace, e.services[at].Name
+	if at := slices.IndexFunc(c.services, func(svc *corev1.Service) bool { return svc.Namespace == c.ProbeNamespace }); at >= 0 {
+		namespace, name = c.services[at].Namespace, c.services[at].Name
 	}
-	request := e.client.CoreV1().RESTClient().Patch(types.MergePatchType).Name(name).SubResource("status").Body([]byte(statusProbe))
-	return dryRun(ctx, request, namespace)
+	request := c.client.CoreV1().RESTClient().Patch(types.MergePatchType).Name(name).SubResource("status")
+	return dryRun(ctx, request.Body([]byte(statusProbe)), namespace)
 }
 
 func dryRun(ctx context.Context, request *rest.Request, namespace string) answer {
-	response := request.Namespace(namespace).Resource("services").Param("dryRun", metav1.DryRunAll).WarningHandler(rest.NoWarnings{}).Do(ctx)
+	response := request.Namespace(namespace).Resource("services").Param("dryRun", metav1.DryRunAll).
+		WarningHandler(rest.NoWarnings{}).Do(ctx)
 	return answer{namespace: namespace, warnings: response.Warnings(), err: response.Error()}
 }

@@ -74,7 +74,8 @@ func decodeService(node *yaml.Node) (*Service, []error) {
 	problems := quoteTextMaps(node)
 	data := appendJSON(nil, node)
 	if len(data) > maxServiceBytes {
-		return nil, []error{problemAt(node.Line, "the Service is larger than the API server's limit of %d MiB", maxServiceBytes>>20)}
+		return nil, []error{problemAt(node.Line, "the Service is larger than the API server's limit of %d MiB",
+			maxServiceBytes>>20)}
 	}
 	service := &Service{Object: &corev1.Service{}, line: node.Line, lines: map[string]int{}}
 	unknown, err := kubejson.UnmarshalStrict(data, service.Object, kubejson.DisallowUnknownFields)
@@ -115,7 +116,8 @@ func quoteTextMaps(service *yaml.Node) (problems []error) {
 			if value.Kind != yaml.ScalarNode {
 				text, value.Content = string(appendJSON(nil, value)), nil
 			}
-			problems = append(problems, problemAt(key.Line, "%s: the value of %s is read as %s, and Kubernetes takes only text here: quote it, as %s",
+			problems = append(problems, problemAt(key.Line,
+				"%s: the value of %s is read as %s, and Kubernetes takes only text here: quote it, as %s",
 				strings.Join(path, "."), finding.Plain(key.Value), typeWords[found], finding.Quote(text)))
 			setText(value, text)
 		}
@@ -140,7 +142,8 @@ func typeProblem(service *yaml.Node, err error) error {
 	if number != "" {
 		described = finding.Plain(number)
 	}
-	return problemAt(line, "%s must be %s, not %s%s", strings.Join(path, "."), wantedWords(mismatch.Type), described, quoteHint(mismatch.Type, found))
+	return problemAt(line, "%s must be %s, not %s%s",
+		strings.Join(path, "."), wantedWords(mismatch.Type), described, quoteHint(mismatch.Type, found))
 }
 
 // findLine looks for a value of the given type along a path that leaves out list indexes.

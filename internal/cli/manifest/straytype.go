@@ -18,7 +18,8 @@ func (s *Service) strayType(root *yaml.Node) error {
 	}
 	for _, path := range s.UnknownFields {
 		if saysLoadBalancer(nodeAt(root, path)) {
-			return problemAt(s.Line(path), "%s: a Service has no such field, and LoadBalancer counts only in spec.type; check its spelling and indentation", finding.Plain(path))
+			return problemAt(s.Line(path), "%s: a Service has no such field, and LoadBalancer counts only in spec.type; "+
+				"check its spelling and indentation", finding.Plain(path))
 		}
 	}
 	return nil
@@ -46,5 +47,6 @@ func nodeAt(node *yaml.Node, path string) *yaml.Node {
 }
 
 func saysLoadBalancer(node *yaml.Node) bool {
-	return node != nil && (strings.EqualFold(node.Value, string(corev1.ServiceTypeLoadBalancer)) || slices.ContainsFunc(node.Content, saysLoadBalancer))
+	return node != nil && (strings.EqualFold(node.Value, string(corev1.ServiceTypeLoadBalancer)) ||
+		slices.ContainsFunc(node.Content, saysLoadBalancer))
 }

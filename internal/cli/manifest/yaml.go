@@ -51,7 +51,8 @@ func yamlProblem(s source, err error) error {
 	}
 	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
 		return problemAt(s.lineOf(bytes.Index(s.text, []byte("*"+anchor[1]))),
-			"invalid YAML: no anchor %s comes before this alias in the document; if it is text, quote it", finding.Quote(anchor[1]))
+			"invalid YAML: no anchor %s comes before this alias in the document; if it is text, quote it",
+			finding.Quote(anchor[1]))
 	}
 	if strings.HasPrefix(message, "control characters") {
 		return problemAt(s.lineOf(bytes.IndexFunc(s.text, isControl)), "invalid YAML: %s", message)
