@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // valueType is the values that a controller's parser takes. The zero value takes any text.
@@ -30,6 +31,11 @@ var (
 	ipAddress     = valueType{"an IP address", func(v string) bool { return net.ParseIP(v) != nil }}
 	cidr          = valueType{"a CIDR range", func(v string) bool { _, _, err := net.ParseCIDR(v); return err == nil }}
 )
+
+// statusHostname is for a value that a controller copies into the status, where the API server checks it.
+var statusHostname = valueType{"a DNS name in lower case and without a final dot", func(v string) bool {
+	return len(validation.IsDNS1123Subdomain(v)) == 0 && net.ParseIP(v) == nil
+}}
 
 func parses[T any](parse func(string) (T, error)) func(string) bool {
 	return func(value string) bool {

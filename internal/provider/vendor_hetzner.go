@@ -26,6 +26,7 @@ const (
 	hzCertificates    = hzPrefix + "http-certificates"
 	hzCertificateType = hzPrefix + "certificate-type"
 	hzManagedDomains  = hzPrefix + "http-managed-certificate-domains"
+	hzManagedName     = hzPrefix + "http-managed-certificate-name"
 	hzRedirect        = hzPrefix + "http-redirect-http"
 	hzSticky          = hzPrefix + "http-sticky-sessions"
 	hzLocation        = hzPrefix + "location"
@@ -38,7 +39,11 @@ const (
 	hzNoPublic        = hzPrefix + "disable-public-network"
 )
 
-var hzProtocols = oneOfAnyCase("tcp", "http", "https")
+var (
+	hzProtocols = oneOfAnyCase("tcp", "http", "https")
+	// hzNamed is for a key whose empty value replaces the controller's default.
+	hzNamed = valueType{"a name, or remove the key", func(v string) bool { return v != "" }}
+)
 
 var hetzner = vendor{
 	name: Hetzner, title: "Hetzner Cloud",
@@ -56,14 +61,14 @@ var hetzner = vendor{
 			{name: hzCertificateType, value: oneOf("uploaded", "managed"), onBad: readAsDefault},
 			{name: hzRedirect, value: boolean, topic: topicRedirect},
 			{name: hzSticky, value: boolean, topic: topicStickiness},
-			{name: hzHostname, value: text, topic: topicHostname},
-			{name: hzName, value: text, topic: topicAdoption},
+			{name: hzHostname, value: orEmpty(statusHostname), topic: topicHostname},
+			{name: hzName, value: hzNamed, topic: topicAdoption},
 			{name: hzLocation, value: text, creationOnly: true},
 			{name: hzNetworkZone, value: text, creationOnly: true},
 			{name: hzNoPublic, value: boolean, topic: topicInternal},
 			{name: hzPrivateIP, value: ipAddress, since: "v1.21.0", topic: topicAddress | topicInternal},
 			{name: hzPrivateSubnet, value: cidr, since: "v1.27.0", topic: topicPool, creationOnly: true},
-			{name: hzPrefix + "type", value: text, topic: topicSize},
+			{name: hzPrefix + "type", value: hzNamed, topic: topicSize},
 			{name: hzPrefix + "algorithm-type", value: oneOfAnyCase("round_robin", "least_connections"), topic: topicAlgorithm},
 			{name: hzPrefix + "node-selector", value: labelSelector, topic: topicNodes},
 			{name: hzPrefix + "http-timeout-idle", value: duration, since: "v1.35.0"},
@@ -124,10 +129,7 @@ func hzChecksHTTP(s service) bool {
 
 func checkHetzner(s service, _ Reading, out *report) {
 	for i := range s.Spec.Ports {
-		if port := &s.Spec.Ports[i]; !isTCP(port) {
-			out.warnf(codeUnsupportedPort, portField(i, "protocol"), "Hetzner Cloud forwards only TCP, so %s port %d is not reachable from outside; remove it from this Service",
-				finding.Plain(string(port.Protocol)), port.Port)
-		}
+		checkHetznerPort(s, i, out)
 	}
 	if protocol := strings.ToLower(cmp.Or(s.get(hzProtocol), "tcp")); hzProtocols.accepts(protocol) {
 		checkHetznerHTTP(s, protocol, out)
@@ -143,11 +145,27 @@ func checkHetzner(s service, _ Reading, out *report) {
 	}
 }
 
+func checkHetznerPort(s service, i int, out *report) {
+	port := &s.Spec.Ports[i]
+	if isTCP(port) {
+		return
+	}
+	field, protocol := portField(i, "protocol"), finding.Plain(string(port.Protocol))
+	hasTwin := slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return isTCP(&p) && p.Port == port.Port })
+	if hasTwin && !s.atLeast("v1.22.0") {
+		out.errorf(codeUnsupportedPort, field, "before v1.22.0 the controller takes %s port %d for a second TCP port of that number, and fails; remove it from this Service", protocol, port.Port)
+		return
+	}
+	out.warnf(codeUnsupportedPort, field, "Hetzner Cloud forwards only TCP, so %s port %d is not reachable from outside; remove it from this Service", protocol, port.Port)
+}
+
+func hzManagesCertificate(s service) bool { return s.get(hzCertificateType) == "managed" }
+
 func checkHetznerHTTP(s service, protocol string, out *report) {
-	managed := s.get(hzCertificateType) == "managed"
+	managed := hzManagesCertificate(s)
 	certificate := managed || s.get(hzCertificates) != ""
 	switch {
-	case managed && !s.has(hzManagedDomains):
+	case managed && s.get(hzManagedDomains) == "":
 		out.errorf(codeMissingKey, hzManagedDomains, "the controller fails on a managed certificate without domains; list them in this key")
 	case protocol == "https" && !certificate:
 		out.errorf(codeMissingKey, hzCertificates, `protocol "https" ends TLS at the load balancer, which Hetzner refuses without a certificate; name one in this key, or use protocol "tcp" to pass TLS through`)
@@ -167,6 +185,9 @@ func checkHetznerHTTP(s service, protocol string, out *report) {
 func checkHetznerChange(old, s service, out *report) {
 	if old.isTrue(hzProxy) && !s.has(hzProxy) {
 		out.warnf(codeChangeIgnored, hzProxy, `removing this key sends no "off" to Hetzner, so the backend is likely to keep getting PROXY headers; set it to "false"`)
+	}
+	if hzManagesCertificate(old) && hzManagesCertificate(s) && changed(old, s, hzManagedName) {
+		out.errorf(codeChangeFails, hzManagedName, "for %s the controller makes a second certificate, and then fails on finding two; keep the old name", finding.Quote(s.get(hzManagedName)))
 	}
 	if ip := s.get(hzPrivateIP); changed(old, s, hzPrivateIP) && ip != "" && !old.holdsIP(ip) {
 		out.disruptive(hzPrivateIP, old.get(hzPrivateIP), ip, "detaches the load balancer from its network, which drops its private address and targets")

@@ -20,6 +20,9 @@ func TestHetznerReading(t *testing.T) {
 
 func TestHetznerFindings(t *testing.T) {
 	const verify = "health-check-http-validate-certificate"
+	managed := func(name string) Keys {
+		return Keys{hzProtocol: "https", hzCertificateType: "managed", hzManagedDomains: "example.com", hzManagedName: name}
+	}
 	runFindingCases(t, Hetzner, []findingCase{
 		{name: "PROXY takes no version", svc: Fixture{Keys: Keys{hzProxy: "v2"}}, want: "error invalid-value uses-proxyprotocol"},
 		{name: "an empty bool fails", svc: Fixture{Keys: Keys{hzProxy: ""}}, want: "error invalid-value uses-proxyprotocol"},
@@ -34,11 +37,18 @@ func TestHetznerFindings(t *testing.T) {
 		{name: "a redirect that is off is fine on tcp", svc: Fixture{Keys: Keys{hzRedirect: "false"}}},
 		{name: "stickiness needs HTTP", svc: Fixture{Keys: Keys{hzSticky: "true"}}, want: "warning invalid-combination http-sticky-sessions"},
 		{name: "UDP is skipped", svc: Fixture{Ports: "53 53/UDP"}, want: "warning unsupported-port spec.ports[1].protocol"},
+		{name: "before v1.22 it collides with a TCP twin", version: "v1.21.0", svc: Fixture{Ports: "53 53/UDP"}, want: "error unsupported-port spec.ports[1].protocol"},
+		{name: "and is useless without one", version: "v1.21.0", svc: Fixture{Ports: "80 53/UDP"}, want: "warning unsupported-port spec.ports[1].protocol"},
+		{name: "the status takes no capitals", svc: Fixture{Keys: Keys{hzHostname: "LB.example.com"}}, want: "error invalid-value hostname"},
+		{name: "nor an IP as a hostname", svc: Fixture{Keys: Keys{hzHostname: liveIP}}, want: "error invalid-value hostname"},
+		{name: "a chart's empty name and type", svc: Fixture{Keys: Keys{hzName: "", "type": ""}}, want: "error invalid-value name; error invalid-value type"},
 		{name: "location beats the zone", svc: Fixture{Keys: Keys{hzLocation: "fsn1", hzNetworkZone: "eu-central"}}, want: "note no-effect network-zone"},
 		{name: "the private address lies in its subnet", svc: Fixture{Keys: Keys{hzPrivateIP: "10.0.1.5", hzPrivateSubnet: "10.0.0.0/24"}}, want: "warning invalid-combination private-ipv4"},
 
 		{name: "deleting PROXY does not turn it off", old: &Fixture{Keys: Keys{hzProxy: "true"}}, want: "warning change-ignored uses-proxyprotocol"},
 		{name: "false does", old: &Fixture{Keys: Keys{hzProxy: "true"}}, svc: Fixture{Keys: Keys{hzProxy: "false"}}},
+		{name: "a managed certificate keeps its name", old: &Fixture{Keys: managed("a")}, svc: Fixture{Keys: managed("b")}, want: "error change-fails http-managed-certificate-name"},
+		{name: "the first one may have any", old: &Fixture{}, svc: Fixture{Keys: managed("b")}},
 		{name: "a balancer does not move", old: &Fixture{Keys: Keys{hzLocation: "fsn1"}}, svc: Fixture{Keys: Keys{hzLocation: "nbg1"}}, want: "warning change-ignored location"},
 		{name: "a new private address detaches", old: &Fixture{}, svc: Fixture{Keys: Keys{hzPrivateIP: "10.0.0.5"}}, want: "error disruptive-change private-ipv4"},
 		{name: "pinning the present one does not", old: &Fixture{Status: "10.0.0.5"}, svc: Fixture{Keys: Keys{hzPrivateIP: "10.0.0.5"}}},

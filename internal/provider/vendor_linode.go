@@ -52,6 +52,7 @@ var (
 	linodeAlgorithms = oneOfAnyCase("roundrobin", "leastconn", "source", "ring_hash")
 	linodeStickies   = oneOfAnyCase("none", "table", "http_cookie", "session", "source_ip")
 	linodePortNumber = valueType{"a port number", func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 1 && n <= 65535 }}
+	linodeIDs        = valueType{"a NodeBalancer's ID", func(v string) bool { return parseLinodeID(v) != 0 }}
 	linodePortJSON   = valueType{"a JSON object of strings: protocol, proxy-protocol, tls-secret-name, algorithm, stickiness, udp-check-port", parses(parseLinodePort)}
 	linodeACLJSON    = valueType{"a JSON object with either allowList or denyList, holding ipv4 and ipv6 lists", parses(parseLinodeACL)}
 )
@@ -75,7 +76,8 @@ var linode = vendor{
 		{name: linodeHostnameOnly, value: boolean, onBad: readAsOff, topic: topicHostname, since: "v0.3.13"},
 		{name: linodeReservedIP, value: ipAddress, onBad: unchecked, topic: topicAddress, creationOnly: true, since: "v0.9.2"},
 		{name: linodePrefix + "retain-reserved-ipv4", value: boolean, onBad: readAsOff, since: "v0.9.8"},
-		{name: linodeID, value: orEmpty(integer), topic: topicAdoption},
+		// A live Service with no usable ID is looked up by its status.
+		{name: linodeID, value: orEmpty(linodeIDs), readIf: func(s service) bool { return !s.live() }, topic: topicAdoption},
 		{name: linodePreserve, value: boolean, onBad: readAsOff},
 		{name: linodePrefix + "nodebalancer-type", value: oneOfAnyCase("common", "premium", "premium_40gb"), onBad: readAsDefault, topic: topicSize, creationOnly: true, since: "v0.4.25"},
 		{name: linodePrefix + "throttle", value: orEmpty(integer), onBad: readAsOff},
@@ -108,6 +110,7 @@ var linode = vendor{
 	},
 	notes: []string{
 		"If the controller runs with `LINODE_HOSTNAME_ONLY_INGRESS`, set `" + linodeHostnameOnly + "` under `providerDefaults`.",
+		"Controller v0.9.2 crashes when a live Service's `firewall-acl` is changed to an object with neither list. Enforce mode denies that edit.",
 		"UDP ports need " + linodeUDPSince + ". Before that version the PROXY values must be in lower case.",
 	},
 	read: readLinode, check: checkLinode, checkChange: checkLinodeChange, checkPeers: checkLinodePeers,
@@ -148,6 +151,12 @@ func parseLinodeACL(value string) (allows bool, err error) {
 		return false, errors.New("want one list")
 	}
 	return acl.AllowList != nil, nil
+}
+
+// parseLinodeID returns 0, which the controller takes for no ID, for anything but a number.
+func parseLinodeID(value string) int {
+	id, _ := strconv.Atoi(value)
+	return id
 }
 
 func isLinodePortKey(name string) bool {
@@ -365,12 +374,13 @@ func checkLinodeNetwork(s service, r Reading, out *report) {
 func checkLinodeChange(old, s service, out *report) {
 	// Without an ID the controller finds the NodeBalancer by the status, and with a subnet ID only in that subnet.
 	id, subnet := s.get(linodeID), s.get(linodeFrontSubnetID)
-	switch {
-	case id != "" && changed(old, s, linodeID) && s.isTrue(linodePreserve):
+	hasID := linodeIDs.accepts(id)
+	switch moves := hasID && parseLinodeID(id) != parseLinodeID(old.get(linodeID)); {
+	case moves && s.isTrue(linodePreserve):
 		out.disruptive(linodeID, old.get(linodeID), id, "moves the Service to that NodeBalancer and its IP, unless it is the present one")
-	case id != "" && changed(old, s, linodeID):
+	case moves:
 		out.disruptive(linodeID, old.get(linodeID), id, "deletes the present NodeBalancer and its IP, unless this is its ID")
-	case id == "" && subnet != "" && changed(old, s, linodeFrontSubnetID):
+	case !hasID && subnet != "" && changed(old, s, linodeFrontSubnetID):
 		out.disruptive(linodeFrontSubnetID, old.get(linodeFrontSubnetID), subnet, "creates a new NodeBalancer with another IP, and leaves the old one behind")
 	}
 }

@@ -59,6 +59,10 @@ func TestLinodeFindings(t *testing.T) {
 		{name: "an allow list shuts pods out", svc: Fixture{Keys: Keys{"firewall-acl": allowList, "default-proxy-protocol": "v2"}}, want: "warning source-ranges-block-pods firewall-acl"},
 		{name: "a deny list does not", svc: Fixture{Keys: Keys{"firewall-acl": `{"denyList":{"ipv4":["192.0.2.0/24"]}}`, "default-proxy-protocol": "v2"}}},
 
+		{name: "an ID of 0 creates nothing", svc: Fixture{Keys: Keys{linodeID: "0"}}, want: "error invalid-value nodebalancer-id"},
+		{name: "a live Service ignores it", svc: Fixture{Keys: Keys{linodeID: "0"}, Status: liveIP}, want: "warning ignored-value nodebalancer-id"},
+		{name: "so it moves nothing", old: &Fixture{Keys: Keys{linodeID: "7"}}, svc: Fixture{Keys: Keys{linodeID: "0"}}},
+		{name: "nor does the same ID in another form", old: &Fixture{Keys: Keys{linodeID: "7"}}, svc: Fixture{Keys: Keys{linodeID: "07"}}},
 		{name: "another ID", old: &Fixture{Keys: Keys{"nodebalancer-id": "1"}}, svc: Fixture{Keys: Keys{"nodebalancer-id": "2"}}, want: "error disruptive-change nodebalancer-id", says: "deletes"},
 		{name: "another ID, preserving", old: &Fixture{}, svc: Fixture{Keys: Keys{"nodebalancer-id": "2", "preserve": "true"}}, want: "error disruptive-change nodebalancer-id", says: "moves"},
 		{name: "the status replaces a removed ID", old: &Fixture{Keys: Keys{"nodebalancer-id": "1"}}},

@@ -79,7 +79,7 @@ func (k mlbKey) keys(like key) []key {
 	old.name = k.old
 	old.readIf = func(s service) bool { return !s.has(k.current) }
 	if !like.writtenBack {
-		old.deprecated, old.deprecatedSince = "use "+k.current, mlbRenamed
+		old.deprecated, old.deprecatedSince = "use "+k.current+", which MetalLB reads from "+mlbRenamed, mlbRenamed
 	}
 	return []key{current, old}
 }
@@ -165,9 +165,7 @@ func checkMetalLBChange(old, s service, out *report) {
 	_, was, _ := mlbRequest(old)
 	field, value, ips := mlbRequest(s)
 	held := old.heldIPs()
-	slices.Sort(ips)
-	slices.Sort(held)
-	if len(ips) > 0 && value != was && !slices.Equal(ips, held) {
+	if len(ips) > 0 && value != was && !mlbKeepsAddresses(held, ips) {
 		out.disruptive(field, was, value, effect)
 	}
 	policy := s.familyPolicy()
@@ -176,6 +174,12 @@ func checkMetalLBChange(old, s service, out *report) {
 	if policy != old.familyPolicy() && len(ips) == 0 && (addsFamily || dropsFamily) {
 		out.disruptive("spec.ipFamilyPolicy", string(old.familyPolicy()), string(policy), "releases the Service's addresses, and it may not get the same ones back")
 	}
+}
+
+// mlbKeepsAddresses reports whether a request is for the held addresses, give or take a second family.
+func mlbKeepsAddresses(held, requested []string) bool {
+	kept := slices.DeleteFunc(slices.Clone(held), func(ip string) bool { return !slices.Contains(requested, ip) })
+	return len(kept) > 0 && len(kept) == min(len(held), len(requested))
 }
 
 func checkMetalLBPeers(s service, peers []service, out *report) {

@@ -23,7 +23,7 @@ func TestMetalLBFindings(t *testing.T) {
 	const dual = "192.0.2.1,2001:db8::1"
 	ips := func(list string) Keys { return Keys{mlbAddresses.current: list} }
 	runFindingCases(t, MetalLB, []findingCase{
-		{name: "the old prefix is deprecated", svc: Fixture{Keys: Keys{mlbPool.old: "a", mlbAllocated.old: "a"}}, want: "warning deprecated-key " + mlbPool.old},
+		{name: "the old prefix is deprecated", svc: Fixture{Keys: Keys{mlbPool.old: "a", mlbAllocated.old: "a"}}, want: "warning deprecated-key " + mlbPool.old, says: "v0.14.9"},
 		{name: "not where it is the only one", version: "v0.14.8", svc: Fixture{Keys: Keys{mlbPool.old: "a"}}},
 		{name: "there the new one does nothing", version: "v0.14.8", svc: Fixture{Keys: Keys{mlbPool.current: "a"}}, want: "warning key-too-new address-pool"},
 		{name: "prefixes disagree", svc: Fixture{Keys: Keys{mlbPool.old: "a", mlbPool.current: ""}}, want: "warning deprecated-key " + mlbPool.old + "; warning no-effect " + mlbPool.old},
@@ -41,6 +41,9 @@ func TestMetalLBFindings(t *testing.T) {
 		{name: "dropping the pool", old: &Fixture{Keys: Keys{mlbPool.current: "a"}}},
 		{name: "another address", old: &Fixture{}, svc: Fixture{IP: "192.0.2.1"}, want: "error disruptive-change spec.loadBalancerIP"},
 		{name: "pinning what it has", old: &Fixture{Status: "2001:db8::1 192.0.2.1"}, svc: Fixture{Keys: ips(dual)}},
+		{name: "requesting a second family beside it", old: &Fixture{Status: "192.0.2.1"}, svc: Fixture{Keys: ips(dual), Tweak: withFamilies(corev1.IPFamilyPolicyRequireDualStack)}},
+		{name: "keeping one of two", old: &Fixture{Keys: ips(dual), Status: "192.0.2.1 2001:db8::1"}, svc: Fixture{Keys: ips("192.0.2.1")}},
+		{name: "replacing one of two", old: &Fixture{Status: "192.0.2.1 2001:db8::2"}, svc: Fixture{Keys: ips(dual)}, want: "error disruptive-change loadBalancerIPs"},
 		{name: "requiring a second family", old: &Fixture{}, svc: Fixture{Tweak: withFamilies(corev1.IPFamilyPolicyRequireDualStack)}, want: "error disruptive-change spec.ipFamilyPolicy"},
 		{name: "preferring one", old: &Fixture{}, svc: Fixture{Tweak: withFamilies(corev1.IPFamilyPolicyPreferDualStack)}},
 	})

@@ -87,16 +87,22 @@ var scaleway = vendor{
 			{name: scwPrefix + "forward-port-algorithm", value: oneOf("roundrobin", "leastconn", "first"), topic: topicAlgorithm},
 			{name: scwSticky, value: oneOf("none", "cookie", "table"), topic: topicStickiness},
 			{name: scwPrefix + "on-marked-down-action", value: oneOf("on_marked_down_action_none", "shutdown_sessions")},
-			{name: scwPrefix + "ssl-compatibility-level", value: orEmpty(scwTLSLevels)},
+			{name: scwPrefix + "ssl-compatibility-level", value: orEmpty(scwTLSLevels), since: "v0.35.0"},
+			{name: scwPrefix + "enable-access-logs", value: boolean, since: "v0.34.0"},
+			{name: scwPrefix + "enable-http3", value: boolean, since: "v0.34.0"},
+			{name: scwPrefix + "connection-rate-limit", value: integer, since: "v0.34.0"},
+			{name: scwPrefix + "max-connections", value: integer, since: "v0.34.0"},
+			{name: scwPrefix + "timeout-queue", value: duration, since: "v0.34.0"},
+			{name: scwPrefix + "failover-host", value: text, since: "v0.34.0"},
+			{name: scwCookieName, value: text},
 		},
 		// checkScalewayHealthCheck parses these, since which of them count depends on the port.
 		plainKeys(scwPrefix, valueType{want: `one value, or one per port as "80:a;443,8443:b"`}, "health-check-type", "health-check-http-code",
 			"health-check-http-uri", "health-check-http-method", "health-check-mysql-user", "health-check-pgsql-user"),
-		plainKeys(scwPrefix, boolean, "externally-managed", "enable-access-logs", "enable-http3", "health-check-send-proxy"),
-		plainKeys(scwPrefix, integer, "health-check-max-retries", "connection-rate-limit", "redispatch-attempt-count", "max-connections", "max-retries"),
+		plainKeys(scwPrefix, boolean, "externally-managed", "health-check-send-proxy"),
+		plainKeys(scwPrefix, integer, "health-check-max-retries", "redispatch-attempt-count", "max-retries"),
 		plainKeys(scwPrefix, duration, "health-check-delay", "health-check-timeout", "health-transient-check-delay",
-			"timeout-client", "timeout-server", "timeout-connect", "timeout-tunnel", "timeout-queue"),
-		plainKeys(scwPrefix, text, "sticky-sessions-cookie-name", "failover-host"),
+			"timeout-client", "timeout-server", "timeout-connect", "timeout-tunnel"),
 	),
 	support: map[Intent]string{
 		IntentProxyProtocol: "version 1 or 2",
@@ -287,13 +293,14 @@ func checkScalewayPort(s service, i int, out *report) {
 	port := &s.Spec.Ports[i]
 	if !isTCP(port) {
 		// The controller looks for a backend on this port too, and is content with that of a TCP twin.
+		// An older one builds a TCP backend for it.
 		severity := finding.Error
-		if slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool {
+		if !s.atLeast("v0.35.3") || slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool {
 			return isTCP(&p) && p.Port == port.Port && p.NodePort == port.NodePort
 		}) {
 			severity = finding.Warning
 		}
-		out.addf(severity, codeUnsupportedPort, portField(i, "protocol"), "Scaleway forwards only TCP, so %s port %d is not reachable, and without a TCP port of the same number the controller fails; remove it from this Service",
+		out.addf(severity, codeUnsupportedPort, portField(i, "protocol"), "Scaleway forwards only TCP, so %s port %d is not reachable, and without a TCP port of the same number the controller fails from v0.35.3; remove it from this Service",
 			finding.Plain(string(port.Protocol)), port.Port)
 		return
 	}

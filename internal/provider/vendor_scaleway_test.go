@@ -52,6 +52,7 @@ func TestScalewayFindings(t *testing.T) {
 		{name: "an external balancer needs its ID", svc: Fixture{Keys: Keys{scwExternal: "true"}}, want: "error missing-key id"},
 		{name: "an ID has a zone", svc: Fixture{Keys: Keys{scwID: "abc"}}, want: "error invalid-value id"},
 		{name: "a lone UDP port fails", svc: Fixture{Ports: "80 53/UDP"}, want: "error unsupported-port spec.ports[1].protocol"},
+		{name: "before v0.35.3 it fails nothing", version: "v0.35.2", svc: Fixture{Ports: "80 53/UDP"}, want: "warning unsupported-port spec.ports[1].protocol"},
 		{name: "one with a TCP twin is dropped", svc: Fixture{Ports: "53 53/UDP"}, want: "warning unsupported-port spec.ports[1].protocol"},
 		{name: "health checks by port", svc: Fixture{Keys: Keys{scwCheckType: "80:http;tcp", scwCheckCode: "80:204"}, Ports: "80 443"}},
 		{name: "a port without a check type", svc: Fixture{Keys: Keys{scwCheckType: "80:http"}, Ports: "80 443"}, want: "error invalid-value health-check-type", says: "port 443"},
