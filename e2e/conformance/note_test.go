@@ -35,7 +35,7 @@ func (r *rig) note(t *testing.T, l *life, name string, written *corev1.Service, 
 		s.Overwritten = r.stableAnnotations(l, written)
 		maps.DeleteFunc(s.Overwritten, func(key, value string) bool { return s.Annotations[key] == value })
 	}
-	if b, ok := r.cloud.Balancer(now.Service); ok {
+	if b, ok := r.cloud.Balancer(now.Service); ok && (!now.gone || !r.vendor.statusOnly) {
 		s.Cloud = &recordings.Balancer{PassThrough: b.PassThrough, NewAddress: l.ip.IsValid() && l.ip != b.IP}
 		for _, listener := range b.Listeners {
 			s.Cloud.Listeners = append(s.Cloud.Listeners, recordings.Listener{

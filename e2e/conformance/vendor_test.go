@@ -10,7 +10,7 @@ import (
 
 // vendors are compared at each of their pins.
 var vendors = []*vendor{
-	&digitalOcean,
+	&digitalOcean, &hetzner, &linode, &metalLB, &scaleway,
 }
 
 // vendor is what the suite needs to run one vendor's controller, and the cases to put to it.
@@ -21,6 +21,9 @@ type vendor struct {
 	prepare func(t *testing.T, r *rig)
 	// watch is set for a controller that is no cloud controller manager. It then gets only Cloud.Command's arguments.
 	watch func(r *rig) syncWatcher
+
+	// statusOnly is set when there is no cloud, so that a load balancer is no more than a Service's status.
+	statusOnly bool
 
 	// base is applied to every Service of the comparison.
 	base []fixture.Option

@@ -79,7 +79,7 @@ func (h *hetzner) Node(name, internalIP string) *corev1.Node {
 }
 
 func (*hetzner) Command(url string) (args, env []string) {
-	return serviceControllerOnly("hcloud"), []string{
+	return providerFlags("hcloud"), []string{
 		"HCLOUD_TOKEN=" + strings.Repeat("x", 64),
 		"HCLOUD_ENDPOINT=" + url + "/v1",
 		"HCLOUD_LOAD_BALANCERS_LOCATION=fsn1",
@@ -153,11 +153,11 @@ func (h *hetzner) listCertificates(r *http.Request, _ *noBody) (out schema.Certi
 func (h *hetzner) createCertificate(
 	_ *http.Request, in *schema.CertificateCreateRequest,
 ) (out schema.CertificateCreateResponse, _ error) {
-	if slices.ContainsFunc(h.certificates, func(c schema.Certificate) bool { return c.Name == in.Name }) {
-		return out, refuse(http.StatusConflict, "the name %q is taken", in.Name)
-	}
 	if len(in.DomainNames) == 0 || slices.Contains(in.DomainNames, "") {
 		return out, invalid("domain_names", strings.Join(in.DomainNames, ","))
+	}
+	if slices.ContainsFunc(h.certificates, func(c schema.Certificate) bool { return c.Name == in.Name }) {
+		return out, refuse(http.StatusConflict, "the name %q is taken", in.Name)
 	}
 	certificate := schema.Certificate{ID: int64(len(h.certificates) + 1), Name: in.Name, Labels: ptr.Deref(in.Labels, nil)}
 	h.certificates = append(h.certificates, certificate)
@@ -278,6 +278,8 @@ func (h *hetzner) changeService(s *schema.LoadBalancerService, in *hetznerServic
 		options.RedirectHTTP = ptr.Deref(in.HTTP.RedirectHTTP, options.RedirectHTTP)
 	}
 	switch {
+	case ptr.Deref(in.DestinationPort, s.DestinationPort) == 0:
+		return invalid("destination_port", "0")
 	case slices.ContainsFunc(options.Certificates, func(id int64) bool { return id < 1 || int(id) > len(h.certificates) }):
 		return notFound("certificate")
 	case protocol == "https" && len(options.Certificates) == 0:

@@ -14,8 +14,11 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// LinodeFirewall is the ID of a firewall that the account has from the start.
-const LinodeFirewall = 1
+// The IDs of what the Linode account has from the start.
+const (
+	LinodeFirewall      = 1
+	LinodeSpareBalancer = 2
+)
 
 type linode struct {
 	restAPI
@@ -50,13 +53,14 @@ type linodePage[T any] struct {
 
 func onePage[T any](items []T) (linodePage[T], error) { return linodePage[T]{items, 1, 1}, nil }
 
-// NewLinode is a Linode account with one firewall.
+// NewLinode is a Linode account with a firewall, and a NodeBalancer that a Service can adopt.
 func NewLinode() Cloud {
 	l := &linode{
 		lastID:    LinodeFirewall,
 		balancers: map[int]*nodeBalancer{},
 		firewalls: map[int]*linodeFirewall{LinodeFirewall: {linodego.Firewall{ID: LinodeFirewall}, map[int]bool{}}},
 	}
+	_, _ = l.create(nil, &linodego.NodeBalancerCreateOptions{}) // It asks for nothing that could be refused.
 	l.errorBody = func(r *refusal) any { return linodego.APIError{Errors: []linodego.APIErrorReason{{Reason: r.message}}} }
 	const balancer, firewall = " /v4/nodebalancers/{id}", " /v4/networking/firewalls/{id}"
 	api := &l.restAPI
@@ -90,7 +94,7 @@ func (l *linode) Node(name, internalIP string) *corev1.Node {
 }
 
 func (*linode) Command(url string) (args, env []string) {
-	return serviceControllerOnly("linode"), []string{"LINODE_API_TOKEN=token", "LINODE_REGION=us-east", "LINODE_URL=" + url + "/v4"}
+	return providerFlags("linode"), []string{"LINODE_API_TOKEN=token", "LINODE_REGION=us-east", "LINODE_URL=" + url + "/v4"}
 }
 
 // Balancer goes by the Service's status, the controller's only record of its NodeBalancer.
@@ -209,8 +213,8 @@ func (l *linode) findConfig(r *http.Request) *linodeConfig {
 
 func (*linode) listConfigs(nb *nodeBalancer, _ *noBody) (linodePage[linodego.NodeBalancerConfig], error) {
 	var configs []linodego.NodeBalancerConfig
-	for _, id := range slices.Sorted(maps.Keys(nb.configs)) {
-		configs = append(configs, nb.configs[id].NodeBalancerConfig)
+	for _, config := range oldestFirst(nb.configs) {
+		configs = append(configs, config.NodeBalancerConfig)
 	}
 	return onePage(configs)
 }
@@ -237,10 +241,14 @@ func (*linode) rebuildConfig(
 	if in.Protocol == linodego.ProtocolHTTPS && (in.SSLCert == "" || in.SSLKey == "") {
 		return out, refuse(http.StatusBadRequest, "https needs ssl_cert and ssl_key")
 	}
-	c.Port, c.Protocol, c.ProxyProtocol, c.nodes = in.Port, in.Protocol, in.ProxyProtocol, nil
+	var nodes []linodego.NodeBalancerNode
 	for i, node := range in.Nodes {
-		c.nodes = append(c.nodes, linodego.NodeBalancerNode{ID: i + 1, Address: node.Address})
+		if strings.HasSuffix(node.Address, ":0") {
+			return out, invalid("address", node.Address)
+		}
+		nodes = append(nodes, linodego.NodeBalancerNode{ID: i + 1, Address: node.Address})
 	}
+	c.Port, c.Protocol, c.ProxyProtocol, c.nodes = in.Port, in.Protocol, in.ProxyProtocol, nodes
 	return c.NodeBalancerConfig, nil
 }
 

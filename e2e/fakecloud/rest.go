@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -113,6 +114,14 @@ func pathID(r *http.Request, name string) int {
 	return id
 }
 
+// oldestFirst lists things whose IDs were given out in order.
+func oldestFirst[ID cmp.Ordered, T any](byID map[ID]T) (list []T) {
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		list = append(list, byID[id])
+	}
+	return list
+}
+
 // addressCounter gives out the addresses of Range in order.
 type addressCounter struct{ last netip.Addr }
 
@@ -137,9 +146,8 @@ func readyNode(name, providerID, internalIP string) *corev1.Node {
 	}
 }
 
-// serviceControllerOnly leaves out the node controllers, so that a fake needs no servers.
-func serviceControllerOnly(cloudProvider string) []string {
-	return []string{"--cloud-provider=" + cloudProvider, "--allow-untagged-cloud", "--controllers=service"}
+func providerFlags(cloudProvider string) []string {
+	return []string{"--cloud-provider=" + cloudProvider, "--allow-untagged-cloud"}
 }
 
 func sortedListeners(listeners []Listener) []Listener {

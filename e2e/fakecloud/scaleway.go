@@ -107,7 +107,7 @@ func (s *scaleway) Node(name, internalIP string) *corev1.Node {
 
 func (*scaleway) Command(url string) (args, env []string) {
 	const anyID = "00000000-0000-4000-8000-000000000000"
-	return serviceControllerOnly("scaleway"), []string{
+	return providerFlags("scaleway"), []string{
 		"SCW_API_URL=" + url,
 		"SCW_ACCESS_KEY=SCW" + strings.Repeat("X", 17), "SCW_SECRET_KEY=" + anyID, "SCW_DEFAULT_PROJECT_ID=" + anyID,
 		"SCW_DEFAULT_REGION=fr-par", "SCW_DEFAULT_ZONE=fr-par-1",
@@ -116,10 +116,11 @@ func (*scaleway) Command(url string) (args, env []string) {
 	}
 }
 
+// Balancer takes the newest of that name: the controller builds another when it is given an ID that names nothing.
 func (s *scaleway) Balancer(svc *corev1.Service) (Balancer, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, b := range s.balancers {
+	for _, b := range slices.Backward(oldestFirst(s.balancers)) {
 		if b.Name != string(svc.UID) {
 			continue
 		}
@@ -243,7 +244,7 @@ func (s *scaleway) findBackend(r *http.Request) *lb.Backend { return s.backends[
 
 func (s *scaleway) listBackends(b *scalewayBalancer, _ *noBody) (*lb.ListBackendsResponse, error) {
 	var found []*lb.Backend
-	for _, backend := range s.backends {
+	for _, backend := range oldestFirst(s.backends) {
 		if backend.LB == &b.LB {
 			found = append(found, backend)
 		}
@@ -253,6 +254,9 @@ func (s *scaleway) listBackends(b *scalewayBalancer, _ *noBody) (*lb.ListBackend
 
 // createBackend and updateBackend decode into a Backend, which has their requests' fields under the same names.
 func (s *scaleway) createBackend(b *scalewayBalancer, in *lb.Backend) (*lb.Backend, error) {
+	if in.ForwardPort == 0 {
+		return nil, invalid("forward_port", "0")
+	}
 	in.ID, in.LB = s.newID(), &b.LB
 	s.backends[in.ID] = in
 	return in, nil
@@ -282,7 +286,7 @@ func (s *scaleway) deleteBackend(backend *lb.Backend, _ *noBody) (noBody, error)
 func (s *scaleway) findFrontend(r *http.Request) *lb.Frontend { return s.frontends[r.PathValue("id")] }
 
 func (s *scaleway) frontendsOf(b *scalewayBalancer) (found []*lb.Frontend) {
-	for _, frontend := range s.frontends {
+	for _, frontend := range oldestFirst(s.frontends) {
 		if frontend.LB == &b.LB {
 			found = append(found, frontend)
 		}
