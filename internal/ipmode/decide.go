@@ -127,8 +127,8 @@ func newSubject(svc *corev1.Service, sel provider.Selection, sync Sync) *subject
 	if IsLive(svc) {
 		s.seen = evidenceOf(svc)
 	}
-	if s.seen.Handover == HandoverAsked && Current(svc) == vip {
-		s.seen.Handover = HandoverRefused
+	if Current(svc) == vip {
+		s.seen.Handover = s.seen.Handover.afterVIP()
 	}
 	if sel.Provider != nil {
 		s.reading = sel.Provider.Read(svc)

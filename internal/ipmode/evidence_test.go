@@ -248,8 +248,11 @@ func TestHandoverRecordsTheControllersVIPAndLetsGoOnlyWhenAsked(t *testing.T) {
 		if l.write(ask).write(rewrite).patch(afterEdit); Handover(l.svc) != HandoverRefused {
 			t.Fatalf("got %+v", l.svc.Status)
 		}
-		if l.write(ask).write(as(PlanHandedOver)).patch(afterEdit).expect(proxy, "TLSTermination"); HasAnyCondition(l.svc) {
-			t.Errorf("left %+v", l.svc.Status)
+		if l.write(ask).write(as(PlanHandedOver)).patch(afterEdit).expect(proxy, "TLSTermination"); Held(l.svc) {
+			t.Errorf("still held: %+v", l.svc.Status)
+		}
+		if l.write(writesVIP); !Held(l.svc) || Handover(l.svc) != "" {
+			t.Errorf("after a controller's downgrade: %+v", l.svc.Status)
 		}
 	}
 }

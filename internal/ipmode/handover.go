@@ -14,6 +14,8 @@ const (
 	HandoverAsked HandoverState = "Asked"
 	// HandoverRefused says that it has.
 	HandoverRefused HandoverState = "Refused"
+	// HandoverDone says that it kept Proxy through its syncs, and has not written VIP since.
+	HandoverDone HandoverState = "Done"
 )
 
 // Handover returns the Service's state, or empty.
@@ -30,12 +32,20 @@ func PlanHandover(svc *corev1.Service, state HandoverState) Change {
 
 // PlanHandedOver is the change that leaves the Proxy to the vendor.
 func PlanHandedOver(svc *corev1.Service) Change {
-	change := PlanHandover(svc, "")
+	change := PlanHandover(svc, HandoverDone)
 	change.removeCondition(api.ConditionIPModeManaged)
 	return change
 }
 
-// handsOver recognises that change in flight.
+// afterVIP is the state once the status has VIP.
+func (h HandoverState) afterVIP() HandoverState {
+	if h == "" || h == HandoverDone {
+		return ""
+	}
+	return HandoverRefused
+}
+
+// handsOver recognises PlanHandedOver's change in flight.
 func handsOver(stored, incoming *corev1.Service) bool {
-	return Handover(stored) == HandoverAsked && Handover(incoming) == "" && Current(incoming) == proxy
+	return Handover(stored) == HandoverAsked && Handover(incoming) == HandoverDone && Current(incoming) == proxy
 }

@@ -82,13 +82,16 @@ func (t *trial) try(ctx context.Context) error {
 	}
 	var earlier ipmode.HandoverState
 	err := t.patchStatus(ctx, func(svc *corev1.Service) ipmode.Change {
-		earlier = ipmode.Handover(svc)
+		if earlier = ipmode.Handover(svc); earlier == ipmode.HandoverAsked {
+			earlier = ""
+		}
 		return ipmode.PlanHandover(svc, ipmode.HandoverAsked)
 	})
 	if err != nil {
 		return err
 	}
-	if err = t.syncTwice(ctx); err == nil && !t.subject.RewritesIPMode && earlier != ipmode.HandoverRefused {
+	// An earlier answer shows that the controller does overwrite ipMode.
+	if err = t.syncTwice(ctx); err == nil && !t.subject.RewritesIPMode && earlier == "" {
 		err = errKeepsStatus
 	}
 	// Also after Ctrl-C.
@@ -101,9 +104,6 @@ func (t *trial) try(ctx context.Context) error {
 			return ipmode.PlanHandedOver(svc)
 		case err == nil:
 			err = errors.New("the Service changed meanwhile; try again")
-		}
-		if earlier == ipmode.HandoverAsked {
-			earlier = ""
 		}
 		return ipmode.PlanHandover(svc, earlier)
 	})

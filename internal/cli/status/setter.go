@@ -57,6 +57,8 @@ func (s *snapshot) setter(svc *corev1.Service) Setter {
 	switch {
 	case ipmode.Held(svc):
 		return SetByLbshim
+	case ipmode.Handover(svc) == ipmode.HandoverDone:
+		return SetByVendor
 	case strings.HasPrefix(writer, "kubectl"):
 		return SetByKubectl
 	case mayBeOurs && !synced.After(released):
