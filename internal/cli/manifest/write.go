@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -32,6 +34,7 @@ func (d *Document) Write(w io.Writer, patches map[*Service][]byte) error {
 		}
 		merge(all[service.index].node, patch)
 	}
+	useSafeStyles(root)
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
@@ -39,6 +42,21 @@ func (d *Document) Write(w io.Writer, patches map[*Service][]byte) error {
 		return fmt.Errorf("write YAML: %w", err)
 	}
 	return writeText(w, text.Bytes())
+}
+
+// useSafeStyles avoids the forms in which the encoder changes a value: it adds lines to folded text,
+// and breaks a block that starts with white space.
+func useSafeStyles(node *yaml.Node) {
+	switch {
+	case !strings.Contains(node.Value, "\n"):
+	case strings.TrimLeftFunc(node.Value, unicode.IsSpace) != node.Value:
+		node.Style = yaml.DoubleQuotedStyle
+	case node.Style&yaml.FoldedStyle != 0:
+		node.Style = yaml.LiteralStyle
+	}
+	for _, child := range node.Content {
+		useSafeStyles(child)
+	}
 }
 
 func writeText(w io.Writer, text []byte) error {

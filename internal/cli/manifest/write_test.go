@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"encoding/json"
+	"maps"
 	"strings"
 	"testing"
 )
@@ -59,5 +61,27 @@ func TestPatchingOneServiceLeavesThoseThatShareItsAnchor(t *testing.T) {
 	got := Parse("f", []byte(out.String())).Services()
 	if len(got) != 2 || got[0].Object.Name != "other" || got[1].Object.Name != "web" {
 		t.Errorf("got\n%s", out.String())
+	}
+}
+
+func TestAPatchedDocumentKeepsItsValues(t *testing.T) {
+	for _, annotation := range []string{
+		"a: >\n      one\n        two\n      three",
+		"a: |\n\n      after an empty line",
+		"a: |2\n        indented\n      not",
+		`a: "\ttab\nline"`,
+	} {
+		file := Parse("f", []byte(withAnnotations(annotation)))
+		written := write(t, file, "{}")
+		again := Parse("f", []byte(written)).Services()
+		if len(again) != 1 || !maps.Equal(again[0].Object.Annotations, file.Services()[0].Object.Annotations) {
+			t.Errorf("%q was written as:\n%s", annotation, written)
+		}
+	}
+	list, _ := json.Marshal(map[string]any{"kind": "List", "items": []any{
+		json.RawMessage(strings.Replace(webJSON, `"caf`, `"\tone\ncaf`, 1)),
+	}})
+	if written := write(t, Parse("f", list), "{}"); len(Parse("f", []byte(written)).Services()) != 1 {
+		t.Errorf("JSON was written as:\n%s", written)
 	}
 }
