@@ -2,6 +2,7 @@ package pools
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -56,4 +57,22 @@ func TestAnEditedCopyGetsAnAddressOfItsOwn(t *testing.T) {
 		u.kubectl(u.exportAs("edited", original), "apply", "--filename=-")
 		u.expectInStep()
 	}
+}
+
+func TestARestoreWithOneTakenAddressRenumbersOneService(t *testing.T) {
+	u := newTenant(t, "restored")
+	names := []string{"a", "b", "c"}
+	var backup []string
+	for i, name := range names {
+		// Dry runs store nothing, like a cluster that has since been lost.
+		svc, err := u.services.Create(t.Context(), service(name, "restored"), dryRun)
+		apiserver.Must(t, err)
+		backup = append(backup, strings.ReplaceAll(u.exportAs(name, svc), "192.0.2.130", fmt.Sprint("192.0.2.13", i)))
+	}
+	u.expectAddress(u.create(service("newcomer", "restored")), "192.0.2.130")
+	u.kubectl(strings.Join(backup, "\n"), "create", "--filename=-")
+	for i, want := range []string{"192.0.2.139", "192.0.2.131", "192.0.2.132"} {
+		u.expectAddress(u.get(names[i]), want)
+	}
+	u.expectInStep()
 }

@@ -1,6 +1,7 @@
 package pools
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -110,4 +111,17 @@ func TestNoAddressIsNamedUnseenDuringAnOutage(t *testing.T) {
 	u.expectDenied(naming("192.0.2.99", service("named", "")), "failed calling webhook")
 	u.expectDenied(service("pooled", "rebuilt"), "failed calling webhook")
 	u.remove("live")
+}
+
+func TestAServiceThatBecameClusterIPFreesItsAddressWhenDeleted(t *testing.T) {
+	u := newTenant(t, "former")
+	svc := service("former", "kept")
+	svc.Spec.LoadBalancerClass = new("example.com/metallb")
+	u.create(svc)
+	u.kubectl("", "patch", "service", "former", "--type=merge", `--patch={"spec": {"type": "ClusterIP"}}`)
+	u.remove("former")
+	// Well inside the grace period, after which it would return anyway.
+	soon, cancel := context.WithTimeout(t.Context(), ipam.DefaultGracePeriod/2)
+	defer cancel()
+	apiserver.Must(t, apiserver.Poll(soon, u.inStep))
 }

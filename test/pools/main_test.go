@@ -43,6 +43,7 @@ config:
     - {name: rebuilt, addresses: [192.0.2.90-192.0.2.99]}
     - {name: small, addresses: [192.0.2.100-192.0.2.103]}
     - {name: reapplied, addresses: [192.0.2.110-192.0.2.129]}
+    - {name: restored, addresses: [192.0.2.130-192.0.2.139]}
     - {name: v6, addresses: ["2001:db8:1::/64"]}
 `
 
