@@ -37,8 +37,9 @@ type Balancer struct {
 // Listener is one port of a balancer that proxies.
 type Listener struct {
 	Port, NodePort int32
-	SendsProxyV2   bool
-	EndsTLS        bool
+	// ProxyVersion is that of the PROXY protocol, or 0 for none.
+	ProxyVersion int
+	EndsTLS      bool
 }
 
 func read(svc *corev1.Service, ip netip.Addr) Balancer {
@@ -48,12 +49,18 @@ func read(svc *corev1.Service, ip netip.Addr) Balancer {
 	}
 	b := Balancer{IP: ip}
 	for _, port := range svc.Spec.Ports {
-		b.Listeners = append(b.Listeners, Listener{
-			Port:         port.Port,
-			NodePort:     port.NodePort,
-			SendsProxyV2: selects(keys[ScalewayProxyV2], port.Port) || keys[DigitalOceanProxy] == "true",
-			EndsTLS:      keys[ScalewayCertificates] != "" || selects(keys[CloudDirectorTLSPorts], port.Port),
-		})
+		listener := Listener{
+			Port:     port.Port,
+			NodePort: port.NodePort,
+			EndsTLS:  keys[ScalewayCertificates] != "" || selects(keys[CloudDirectorTLSPorts], port.Port),
+		}
+		switch {
+		case selects(keys[ScalewayProxyV2], port.Port):
+			listener.ProxyVersion = 2
+		case keys[DigitalOceanProxy] == "true":
+			listener.ProxyVersion = 1
+		}
+		b.Listeners = append(b.Listeners, listener)
 	}
 	return b
 }
@@ -62,10 +69,11 @@ func selects(value string, port int32) bool {
 	return value == "true" || value == "*" || slices.Contains(strings.Split(value, ","), strconv.Itoa(int(port)))
 }
 
-func (b Balancer) equal(other Balancer) bool {
+// Equal reports whether both would carry traffic in the same way.
+func (b Balancer) Equal(other Balancer) bool {
 	return b.IP == other.IP && b.PassThrough == other.PassThrough && slices.Equal(b.Listeners, other.Listeners)
 }
 
 func (b Balancer) changesBytes() bool {
-	return slices.ContainsFunc(b.Listeners, func(l Listener) bool { return l.SendsProxyV2 || l.EndsTLS })
+	return slices.ContainsFunc(b.Listeners, func(l Listener) bool { return l.ProxyVersion != 0 || l.EndsTLS })
 }

@@ -96,7 +96,7 @@ func (c *Cloud) EnsureLoadBalancer(ctx context.Context, _ string, svc *corev1.Se
 		return nil, err
 	}
 	wanted := read(svc, ip)
-	if !wanted.equal(c.balancers[svc.UID]) {
+	if !wanted.Equal(c.balancers[svc.UID]) {
 		if err := c.remove(ctx, svc); err != nil {
 			return nil, err
 		}

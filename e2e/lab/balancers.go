@@ -27,6 +27,8 @@ defaults
   timeout server 30s
 `
 
+var sendProxy = map[int]string{1: "send-proxy", 2: "send-proxy-v2"}
+
 // balancers is the cloud's network: an HAProxy for each balancer that proxies, and a route to
 // the node for each that passes through.
 type balancers struct {
@@ -97,14 +99,11 @@ func (n *balancers) haproxyConfig(b cloud.Balancer) string {
 	var config strings.Builder
 	config.WriteString(haproxyDefaults)
 	for _, l := range b.Listeners {
-		var front, back string
+		var front string
 		if l.EndsTLS {
 			front = "ssl crt " + n.certificate
 		}
-		if l.SendsProxyV2 {
-			back = "send-proxy-v2"
-		}
-		fmt.Fprintf(&config, "listen port%d\n  bind %s:%d %s\n  server node %s:%d %s\n", l.Port, b.IP, l.Port, front, NodeIP, l.NodePort, back)
+		fmt.Fprintf(&config, "listen port%d\n  bind %s:%d %s\n  server node %s:%d %s\n", l.Port, b.IP, l.Port, front, NodeIP, l.NodePort, sendProxy[l.ProxyVersion])
 	}
 	return config.String()
 }

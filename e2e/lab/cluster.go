@@ -19,12 +19,16 @@ type Options struct {
 	Version        string
 	APIServerFlags []string
 	KubeProxyFlags []string
+	// NoCloud leaves out the lab's cloud and its controller, for a test that brings its own to Cluster.Network.
+	NoCloud bool
 }
 
 // Cluster is a running lab. One can run at a time.
 type Cluster struct {
 	*apiserver.Server
 	Cloud *cloud.Cloud
+	// Network runs the load balancers.
+	Network cloud.Network
 	// ClientIP is the address of the pod that FromPod's requests come from.
 	ClientIP string
 
@@ -150,12 +154,14 @@ func (c *Cluster) startCloud(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.Network = network
+	c.onStop(network.stop)
+	if c.options.NoCloud {
+		return nil
+	}
 	c.Cloud = cloud.New(network)
 	c.stopController = func() {}
-	c.onStop(func() {
-		c.stopController()
-		network.stop()
-	})
+	c.onStop(func() { c.stopController() })
 	return c.RestartCloud(ctx, cloud.Behaviour{})
 }
 

@@ -16,7 +16,7 @@ import (
 const (
 	// PlainPort answers plain HTTP and resets anything else.
 	PlainPort = 8080
-	// ProxyPort resets a connection that does not begin with a PROXY v2 header.
+	// ProxyPort resets a connection that does not begin with a PROXY header.
 	ProxyPort = 8081
 	// ClientPort takes ?url= and relays what Get gives.
 	ClientPort = 8082

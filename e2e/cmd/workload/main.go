@@ -65,9 +65,6 @@ func answer(conn net.Conn, needsHeader bool) error {
 		if err != nil {
 			return err
 		}
-		if header.Version != 2 {
-			return errors.New("not PROXY v2")
-		}
 		source = header.SourceAddr
 	}
 	if method, _ := in.Peek(len(http.MethodGet)); string(method) != http.MethodGet {
