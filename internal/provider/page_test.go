@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -12,8 +13,10 @@ import (
 var updatePage = flag.Bool("update-page", false, "rewrite docs/providers.md")
 
 const (
-	pagePath    = "../../docs/providers.md"
-	pageCommand = "go test ./internal/provider -run TestProvidersPage -update-page"
+	pagePath = "../../docs/providers.md"
+	// Each recording is named PROVIDER-VERSION.jsonl.
+	recordingsPath = "../../test/recordings/testdata"
+	pageCommand    = "go test ./internal/provider -run TestProvidersPage -update-page"
 )
 
 const pageIntro = `# Providers
@@ -21,7 +24,8 @@ const pageIntro = `# Providers
 <!-- Generated from the tables in internal/provider. To regenerate: ` + pageCommand + ` -->
 
 What lbshim knows about each cloud controller. 'lbshim providers [NAME]' prints the same. The facts come from the
-source of each at the version named, and were not tried against the clouds. For a cloud that is not here, declare a
+source of each at the version read. Those with a version run were also [compared with the real controller](conformance.md),
+on a fake of the cloud's API. None was tried against the cloud itself. For a cloud that is not here, declare a
 [custom provider](custom-providers.md).
 
 lbshim assumes the newest controller. Set 'providerVersion' if yours is older: a key marked "from" a later version then
@@ -34,7 +38,7 @@ func TestProvidersPageIsCurrent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := renderPage(set.Describe())
+	want := renderPage(set.Describe(), versionsRun(t))
 	if *updatePage {
 		if err := os.WriteFile(pagePath, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -43,6 +47,22 @@ func TestProvidersPageIsCurrent(t *testing.T) {
 	if got, err := os.ReadFile(pagePath); err != nil || string(got) != want {
 		t.Errorf("docs/providers.md is stale or missing (read error: %v); regenerate it with: %s", err, pageCommand)
 	}
+}
+
+// versionsRun goes by the recordings, so that the page cannot claim a run that left none.
+func versionsRun(t *testing.T) map[Name][]string {
+	files, err := os.ReadDir(recordingsPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := map[Name][]string{}
+	for _, file := range files {
+		if name, ok := strings.CutSuffix(file.Name(), ".jsonl"); ok {
+			dash := strings.LastIndex(name, "-")
+			run[Name(name[:dash])] = append(run[Name(name[:dash])], name[dash+1:])
+		}
+	}
+	return run
 }
 
 type page struct{ strings.Builder }
@@ -59,18 +79,19 @@ func (p *page) table(header []string, rows [][]string) {
 	p.WriteString("\n")
 }
 
-func renderPage(all []Description) string {
+func renderPage(all []Description, run map[Name][]string) string {
 	var p page
 	p.WriteString(strings.ReplaceAll(pageIntro, "'", "`"))
 	var served, leftAlone [][]string
 	for _, d := range all {
 		if d.LeftAlone == "" {
-			served = append(served, []string{fmt.Sprintf("[`%s`](#%s)", d.Name, d.Name), d.Title, d.VersionRead, d.NativeIPMode()})
+			served = append(served, []string{fmt.Sprintf("[`%s`](#%s)", d.Name, d.Name), d.Title, d.VersionRead,
+				cmp.Or(strings.Join(run[d.Name], ", "), "only read"), d.NativeIPMode()})
 		} else {
 			leftAlone = append(leftAlone, []string{codeSpans(string(d.Name)), d.LeftAlone, recognisedBy(d), codeSpans(d.KeyPrefixes...), d.Source + " " + d.VersionRead})
 		}
 	}
-	p.table([]string{"Provider", "Vendor", "Version read", "Sets ipMode itself"}, served)
+	p.table([]string{"Provider", "Vendor", "Version read", "Versions run", "Sets ipMode itself"}, served)
 	p.paragraph("## Left alone")
 	p.paragraph("lbshim recognises these, and neither checks their annotations nor sets ipMode unasked. On another provider, their keys get\na warning.")
 	p.table([]string{"Provider", "Why", "Recognised by", "Key prefixes", "Read from"}, leftAlone)

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -130,5 +131,16 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestDocsNameTheCommitOfEachRecording(t *testing.T) {
+	page, err := os.ReadFile("../../docs/conformance.md")
+	must(t, err)
+	for _, recording := range all(t) {
+		row := regexp.MustCompile("`" + regexp.QuoteMeta(recording.Name()) + "`.*`" + recording.Commit + "`")
+		if !row.Match(page) {
+			t.Errorf("docs/conformance.md has no row for %s at %s", recording.Name(), recording.Commit)
+		}
 	}
 }
