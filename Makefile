@@ -77,7 +77,8 @@ e2e: ## Run the tests on a real cluster (Linux, root); RUN=TestName picks some
 conformance: ## Run the vendors' real controllers (Linux, root): make conformance CONTROLLERS=DIR [RUN=TestName] [RECORD=true]
 	$(if $(CONTROLLERS),,$(error name the folder that holds the controllers: make conformance CONTROLLERS=DIR))
 	@hack/tools.sh control-plane helm node
-	@go mod download && go mod download -C hack/image # The suite builds lbshim where there is no network.
+	@# The suite builds these where there is no network, so fetch their modules now.
+	@{ go list -deps ./cmd/lbshim && go list -C hack/image -deps . && go list -C e2e -deps ./cmd/workload; } >/dev/null
 	go test -C e2e -count=1 -timeout 60m -v -run '$(RUN)' ./conformance -controllers '$(abspath $(CONTROLLERS))' -record=$(or $(RECORD),false)
 
 .PHONY: demo
