@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -11,8 +10,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/lbshim/lbshim/e2e/cloud"
@@ -76,15 +73,14 @@ func startLab(t *testing.T) (*lab.Cluster, *rig) {
 		t.Skip(err)
 	}
 	must(t, lab.BuildImages(t.Context()))
-	c, err := lab.Start(t.Context(), lab.Options{NoCloud: true}, func(string) {})
+	account := fakecloud.NewDigitalOcean()
+	options := lab.Options{NoCloud: true, ProviderID: account.Node(lab.NodeName, lab.NodeIP).Spec.ProviderID}
+	c, err := lab.Start(t.Context(), options, func(string) {})
 	must(t, err)
 	t.Cleanup(c.Stop)
 
-	// The controller addresses nodes by providerID. It also gets the rig's node, for its public address.
-	fake := &wiredCloud{DigitalOcean: fakecloud.NewDigitalOcean(), network: c.Network, open: map[netip.Addr]cloud.Balancer{}}
-	patch := fmt.Appendf(nil, `{"spec": {"providerID": %q}}`, fake.Node(lab.NodeName, lab.NodeIP).Spec.ProviderID)
-	_, err = c.Client.CoreV1().Nodes().Patch(t.Context(), lab.NodeName, types.MergePatchType, patch, metav1.PatchOptions{})
-	must(t, err)
+	// The rig's node stands for the same server, with the public address that the kubelet does not report.
+	fake := &wiredCloud{DigitalOcean: account, network: c.Network, open: map[netip.Addr]cloud.Balancer{}}
 	r := attach(t, c.Server, &digitalOcean, fake)
 	r.startController(t, doVersion)
 	return c, r

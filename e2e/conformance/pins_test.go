@@ -3,7 +3,10 @@ package conformance
 import (
 	"debug/buildinfo"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
+	"testing"
 
 	"github.com/lbshim/lbshim/internal/provider"
 )
@@ -47,4 +50,27 @@ func (p pin) binary(dir string) (string, error) {
 		return "", fmt.Errorf("%s: it was built from a modified checkout", p)
 	}
 	return path, nil
+}
+
+func TestOnlyThePinnedCommitIsRun(t *testing.T) {
+	pinned, binary := requireBinary(t, &digitalOcean, doVersion)
+	self, err := os.Executable()
+	must(t, err)
+	other := pinned
+	other.commit = strings.Repeat("0", len(pinned.commit))
+	for _, test := range []struct {
+		pin          pin
+		target, want string
+	}{
+		{other, binary, "built from commit " + pinned.commit},
+		{pinned, self, "does not say which commit"},
+		{pinned, os.DevNull, "could not read Go build info"},
+		{pinned, "missing", "no such file"},
+	} {
+		dir := t.TempDir()
+		must(t, os.Symlink(test.target, filepath.Join(dir, pinned.String())))
+		if _, err := test.pin.binary(dir); err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%s: got %v, want an error that says %q", test.target, err, test.want)
+		}
+	}
 }

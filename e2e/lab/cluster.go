@@ -19,6 +19,8 @@ type Options struct {
 	Version        string
 	APIServerFlags []string
 	KubeProxyFlags []string
+	// ProviderID is the node's, in place of the constant of that name.
+	ProviderID string
 	// NoCloud leaves out the lab's cloud and its controller, for a test that brings its own to Cluster.Network.
 	NoCloud bool
 }

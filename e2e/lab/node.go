@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -95,7 +96,7 @@ func (c *Cluster) writeNodeFiles() error {
 		return err
 	}
 	settings := struct{ Dir, SandboxImage, CNIPlugins, PodRange, ProviderID, Registry string }{
-		c.dir, workloadImage, cniPlugins(), podRange, ProviderID, Registry,
+		c.dir, workloadImage, cniPlugins(), podRange, cmp.Or(c.options.ProviderID, ProviderID), Registry,
 	}
 	for _, file := range files.Templates() {
 		var content strings.Builder
