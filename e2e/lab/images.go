@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -79,10 +78,7 @@ type Released struct{ Chart, CLI string }
 
 // BuildReleased builds the released commit, and gives the node its image under ReleasedVersion.
 func (c *Cluster) BuildReleased(ctx context.Context) (Released, error) {
-	source, err := os.MkdirTemp(c.dir, "released-")
-	if err != nil {
-		return Released{}, err
-	}
+	source := c.path("released")
 	if err := apiserver.ExportReleased(ctx, source); err != nil {
 		return Released{}, err
 	}
@@ -90,7 +86,7 @@ func (c *Cluster) BuildReleased(ctx context.Context) (Released, error) {
 	if err := run(ctx, "go", "build", "-C", source, "-buildvcs=false", "-ldflags=-s -w", "-o", released.CLI, "./cmd/lbshim"); err != nil {
 		return Released{}, err
 	}
-	archive, err := buildImage(ctx, filepath.Join(source, "cmd", "lbshim"), Repository, ReleasedVersion, source)
+	archive, err := buildImage(ctx, filepath.Join(source, "cmd", "lbshim"), Repository, ReleasedVersion, c.dir)
 	if err != nil {
 		return Released{}, err
 	}
