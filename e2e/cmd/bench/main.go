@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	only   = flag.String("only", "", "run one part: latency, patcher, memory or crowded")
+	only   = flag.String("only", "", "run one part: latency, patcher, memory, crowded or selectors")
 	rounds = flag.Int("rounds", 2000, "requests for each latency variant")
 	stub   = flag.String("stub", "",
 		"serve the do-nothing webhook on this address, with the certificate in the working directory")
@@ -41,7 +41,10 @@ func run(ctx context.Context) error {
 	for _, part := range []struct {
 		name    string
 		measure func(context.Context, *apiserver.Server) error
-	}{{"latency", measureLatency}, {"patcher", measurePatcher}, {"memory", measureMemory}, {"crowded", measureCrowded}} {
+	}{
+		{"latency", measureLatency}, {"patcher", measurePatcher},
+		{"memory", measureMemory}, {"crowded", measureCrowded}, {"selectors", measureSelectors},
+	} {
 		if *only != "" && *only != part.name {
 			continue
 		}
