@@ -55,7 +55,7 @@ func (c *controller) sync(ctx context.Context, name cache.ObjectName) error {
 			return err
 		}
 	}
-	if ipmode.IsLive(svc) && !ipmode.Newer(lastEdit.version, svc.ResourceVersion) {
+	if ipmode.MayHaveLoadBalancer(svc) && !ipmode.Newer(lastEdit.version, svc.ResourceVersion) {
 		c.edits.stored(svc.UID, lastEdit)
 	}
 	return nil

@@ -101,9 +101,6 @@ func Decide(cfg *config.Config, svc *corev1.Service, sel provider.Selection, syn
 
 // Advise is what lbshim would do if ipMode.action were patch.
 func Advise(cfg *config.Config, svc *corev1.Service, sel provider.Selection, sync Sync) Decision {
-	if svc.Spec.Type != corev1.ServiceTypeLoadBalancer {
-		return Decision{Action: Release, Reason: ReasonNotLoadBalancer, Message: "the Service is not a LoadBalancer"}
-	}
 	s := newSubject(svc, sel, sync)
 	s.when = cfg.IPMode.When
 	return s.withEvidence(s.decide())
@@ -123,10 +120,7 @@ type subject struct {
 }
 
 func newSubject(svc *corev1.Service, sel provider.Selection, sync Sync) *subject {
-	s := &subject{svc: svc, sel: sel, sync: sync}
-	if IsLive(svc) {
-		s.seen = evidenceOf(svc)
-	}
+	s := &subject{svc: svc, sel: sel, sync: sync, seen: evidenceOf(svc)}
 	if Current(svc) == vip {
 		s.seen.Handover = s.seen.Handover.afterVIP()
 	}
@@ -140,7 +134,7 @@ func (s *subject) withEvidence(decision Decision) Decision {
 	if !s.waiting {
 		s.seen.Awaiting, s.seen.Synced = "", ""
 	}
-	if IsLive(s.svc) {
+	if MayHaveLoadBalancer(s.svc) {
 		decision.evidence = s.seen.condition()
 	}
 	return decision
@@ -150,6 +144,8 @@ func (s *subject) withEvidence(decision Decision) Decision {
 func (s *subject) decide() Decision {
 	override, overridden := s.svc.Annotations[api.AnnotationIPMode]
 	switch {
+	case s.svc.Spec.Type != corev1.ServiceTypeLoadBalancer:
+		return Decision{Action: Release, Reason: ReasonNotLoadBalancer, Message: "the Service is not a LoadBalancer"}
 	case s.sel.UnmappedClass:
 		return unmappedClass(s.sel)
 	case override == api.IPModeIgnore:

@@ -168,6 +168,22 @@ func TestTheVendorsProxyIsTakenOnlyWhereItsVIPIsWrong(t *testing.T) {
 	}
 }
 
+func TestEvidenceLastsAsLongAsTheControllersFinalizer(t *testing.T) {
+	loadBalancer := func(svc *corev1.Service) { svc.Spec.Type = corev1.ServiceTypeLoadBalancer }
+	retyped := func() *life {
+		return newLife(t, "provider: hetzner", vip, proxyOn, fixture.Claimed).edit(without(hetznerProxy), fixture.ClusterIP)
+	}
+	retyped().edit(loadBalancer).write(writesVIP).expect(proxy, ReasonTriggerLingers)
+
+	deleted := retyped().edit(func(svc *corev1.Service) { svc.Finalizers = nil })
+	if HasAnyCondition(deleted.svc) {
+		t.Errorf("left %+v", deleted.svc.Status.Conditions)
+	}
+
+	firstSyncFailed := &life{T: t, cfg: deleted.cfg, svc: fixture.New(proxyOn)}
+	firstSyncFailed.write(fixture.Claimed).edit(without(hetznerProxy)).write(writesVIP).expect(proxy, ReasonTriggerLingers)
+}
+
 func TestATriggerIsRememberedBehindAnother(t *testing.T) {
 	noTLS := without("load-balancer.hetzner.cloud/protocol")
 	newLife(t, "provider: hetzner", vip, proxyOn, https).edit(without(hetznerProxy)).patch(afterEdit).

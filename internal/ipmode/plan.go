@@ -40,13 +40,13 @@ func PlanInFlight(decide func(*corev1.Service, Sync) Decision, stored, incoming 
 		owner = incoming
 	}
 	subject := *incoming
-	switch {
-	case !IsLive(stored):
-		// They have outlived their load balancer.
-		subject.Status.Conditions = nil
-	case !HasCondition(incoming):
+	if !HasCondition(incoming) && Held(owner) {
 		// What we hold is on record in the owner, even if this write would drop the record.
 		subject.Status.Conditions = owner.Status.Conditions
+	} else if !HasIP(stored) {
+		// Ownership that has outlived its addresses holds nothing.
+		subject.Status.Conditions = slices.Clone(incoming.Status.Conditions)
+		meta.RemoveStatusCondition(&subject.Status.Conditions, api.ConditionIPModeManaged)
 	}
 	decision := decide(&subject, syncShownBy(stored, incoming))
 	if decision.asked == vip {

@@ -23,8 +23,11 @@ func HasAnyCondition(svc *corev1.Service) bool {
 	return HasCondition(svc) || conditionIndex(svc, api.ConditionEvidence) >= 0
 }
 
-// IsLive reports whether the status shows a load balancer.
-func IsLive(svc *corev1.Service) bool { return len(svc.Status.LoadBalancer.Ingress) > 0 }
+// MayHaveLoadBalancer also holds before the first status, and after a change of type has emptied the status and
+// until the cloud controller has deleted the load balancer.
+func MayHaveLoadBalancer(svc *corev1.Service) bool {
+	return len(svc.Status.LoadBalancer.Ingress) > 0 || slices.Contains(svc.Finalizers, api.CleanupFinalizer)
+}
 
 func addressesOf(svc *corev1.Service) []string {
 	var addresses []string
