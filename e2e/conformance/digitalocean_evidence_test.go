@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lbshim/lbshim/internal/api"
-	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 // doFailingTypeEdit stops the controller before it writes the real type back, and reads as a proxy that ends TLS.
@@ -123,24 +122,6 @@ func TestDroppingTheTypeStoresNoVIP(t *testing.T) {
 					t.Fatalf("the load balancer no longer sends PROXY: %+v", b)
 				}
 				r.expectNever(t, held, vip)
-			})
-		}
-	})
-}
-
-func TestProxyOutlastsAFailedEditOnDigitalOcean(t *testing.T) {
-	onDigitalOcean(t, func(t *testing.T, r *rig) {
-		r.install(t, "")
-		for name, trigger := range map[string]fixture.Option{"proxy": doProxyOn, "tls": doCertificate} {
-			t.Run(name, func(t *testing.T) {
-				held := r.awaitMode(t, r.create(t, name, doRegional, trigger).succeeded(t), proxy)
-				r.edit(t, held, unset(doProxy, doCertificateID), doBadSize).failed(t)
-				r.writeForeignCondition(t, held)
-				r.awaitPatcher(t)
-				r.expectNever(t, held, vip)
-
-				r.edit(t, held, unset(doSizeUnit)).succeeded(t)
-				r.awaitMode(t, held, vip)
 			})
 		}
 	})

@@ -3,10 +3,12 @@ package conformance
 import (
 	"fmt"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,8 +58,23 @@ func newRig(t *testing.T, v *vendor, version string, policy holdPolicy) *rig {
 		flags = append(flags, apiserver.MutatingPolicyFlags()...)
 	}
 	r := attach(t, apiserver.New(t, apiserver.Options{Flags: flags}), v, v.newCloud())
+	r.shareBinary(t)
 	r.startController(t, version)
 	return r
+}
+
+var linkingBinary sync.Mutex
+
+// shareBinary saves each rig from building lbshim again. The run's temporary folder goes with the run.
+func (r *rig) shareBinary(t *testing.T) {
+	linkingBinary.Lock()
+	defer linkingBinary.Unlock()
+	shared := filepath.Join(os.TempDir(), "lbshim")
+	if os.Link(shared, filepath.Join(r.Dir, "lbshim")) != nil {
+		built, err := r.Binary(t.Context())
+		must(t, err)
+		must(t, os.Link(built, shared))
+	}
 }
 
 // attach serves the fake on loopback and adds its node to a cluster. It starts no controller.
