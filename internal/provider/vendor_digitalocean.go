@@ -56,10 +56,11 @@ const (
 const codeWrongKind finding.Code = "wrong-kind-of-load-balancer"
 
 var (
-	doPortList = listOf(valueType{"a port number", integer.valid})
-	doUnsigned = valueType{"a whole number, not negative", parses(func(v string) (uint64, error) { return strconv.ParseUint(v, 10, 64) })}
-	doSize     = valueType{"a number of nodes", func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 0 }}
-	doRules    = valueType{"a list of ip:ADDRESS or cidr:RANGE joined by commas", orEmpty(listOf(trimmed(valueType{valid: func(rule string) bool {
+	doPortList  = listOf(valueType{"a port number", integer.valid})
+	doHostnames = valueType{"a DNS name without a final dot", func(v string) bool { return v == "" || statusHostname.accepts(strings.ToLower(v)) }}
+	doUnsigned  = valueType{"a whole number, not negative", parses(func(v string) (uint64, error) { return strconv.ParseUint(v, 10, 64) })}
+	doSize      = valueType{"a number of nodes", func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 0 }}
+	doRules     = valueType{"a list of ip:ADDRESS or cidr:RANGE joined by commas", orEmpty(listOf(trimmed(valueType{valid: func(rule string) bool {
 		kind, value, _ := strings.Cut(rule, ":")
 		return kind == "ip" && ipAddress.accepts(value) || kind == "cidr" && cidr.accepts(value)
 	}}))).valid}
@@ -84,7 +85,7 @@ var digitalOcean = vendor{
 			{name: doCertificateName, value: text, topic: topicCertificate},
 			{name: doPassThrough, value: boolean, onBad: readAsOff, readIf: doProxies, topic: topicL4},
 			{name: doPrefix + "redirect-http-to-https", value: boolean, topic: topicRedirect},
-			{name: doHostname, value: text, since: "v0.1.17", topic: topicHostname},
+			{name: doHostname, value: doHostnames, since: "v0.1.17", topic: topicHostname},
 			{name: doName, value: text, topic: topicAdoption},
 			{name: doID, value: text, topic: topicAdoption, writtenBack: true},
 			{name: doNetwork, value: orEmpty(oneOf("EXTERNAL", "INTERNAL")), since: "v0.1.53", topic: topicInternal},
@@ -292,6 +293,9 @@ func checkDOForwarding(s service, r Reading, out *report) {
 	}
 	if f.http3Port != "" && (f.passThrough || !f.certificate) {
 		out.errorf(codeInvalidCombination, doHTTP3Port, "the controller fails on HTTP/3 port %s unless TLS ends at the load balancer; name a certificate and turn passthrough off", finding.Quote(f.http3Port))
+	}
+	if slices.ContainsFunc(s.Spec.Ports, func(port corev1.ServicePort) bool { return f.entryProtocol(&port) == "http3" }) {
+		out.warnf(codeInvalidCombination, doProtocol, `with "http3" the controller sends rules that lack the certificate, which DigitalOcean may refuse; use %s`, doHTTP3Port)
 	}
 	if s.get(doCertificateID) != "" && s.get(doCertificateName) != "" {
 		out.notef(codeNoEffect, doCertificateName, "%s wins over this key; keep one of them", doCertificateID)

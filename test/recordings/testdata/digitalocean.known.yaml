@@ -25,9 +25,3 @@
     - "HTTP/3 without a certificate / create: sync"
     - "HTTP/3 without a certificate / restart: sync"
     - "protocol / set http3: sync"
-- reason: The API server refuses these hostnames in the status, and lbshim does not check them yet.
-  steps:
-    - "hostname / set lb.example.com.: sync"
-    - "hostname / set 192.0.2.1: sync"
-    - "hostname=lb.example.com. / create: sync"
-    - "hostname=192.0.2.1 / create: sync"
