@@ -28,13 +28,14 @@ func (r *reviewer) mutate(ctx context.Context, req *request) (verdict, error) {
 // so the registration decides: closed wherever an intent, a default or an enforced rule applies.
 func (r *reviewer) admission(ctx context.Context, req *request) (asked admission.Request, relevant bool, err error) {
 	asked = admission.Request{Service: req.service, Old: req.old, User: req.user, ViaStatus: req.status}
+	synced := r.View.Synced()
+	asked.Selection = r.View.Select(req.service)
 	if admission.Skip(r.Config, asked) {
 		return asked, false, nil
 	}
-	if !r.View.Synced() {
+	if !synced {
 		return asked, false, errNotSynced
 	}
-	asked.Selection = r.View.Select(req.service)
 	asked.NamespaceLabels, err = r.View.NamespaceLabels(ctx, req.service.Namespace)
 	return asked, err == nil, err
 }

@@ -44,6 +44,7 @@ func TestUnsyncedCachesLiftNoRuleAndBlockNoController(t *testing.T) {
 	writeBack := func(request *admissionv1.AdmissionRequest) {
 		request.Operation, request.UserInfo.Username = admissionv1.Update, "system:cloud-controller-manager"
 		request.OldObject.Raw = []byte(`{"spec":{"type":"LoadBalancer"}}`)
+		request.Object.Raw = []byte(`{"metadata":{"annotations":{"kubernetes.digitalocean.com/load-balancer-id":"1"}},"spec":{"type":"LoadBalancer"}}`)
 	}
 	for _, path := range []string{api.PathMutate, api.PathValidate} {
 		if got := e.post(path, reviewOf(t, path, ingressService(t))); got.Code != http.StatusInternalServerError || !strings.Contains(got.Body.String(), "not synced") {

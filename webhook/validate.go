@@ -25,11 +25,27 @@ func (r *reviewer) validate(ctx context.Context, req *request) (verdict, error) 
 		return verdict{}, err
 	}
 	asked.Peers = r.peers(asked.Selection.Provider)
-	judged := r.bindAddresses(ctx, req, admission.Validate(r.Config, asked))
+	judged := admission.Validate(r.Config, asked)
+	if judged.Denied() && admission.MayBeControllers(r.Config, asked) && r.hasControllerRights(ctx, req) {
+		return verdict{}, nil
+	}
+	judged = r.bindAddresses(ctx, req, judged)
 
 	r.logFindings(ctx, req, "denied", judged.Denials)
 	r.logFindings(ctx, req, "audit", slices.DeleteFunc(judged.Silent, func(f finding.Finding) bool { return f.Severity == finding.Note }))
 	return verdict{denial: denial(judged.Denials), warnings: lines(judged.Warnings)}, nil
+}
+
+// hasControllerRights is false when the API server does not say: the denial stands, and a controller tries again.
+func (r *reviewer) hasControllerRights(ctx context.Context, req *request) bool {
+	user := finding.Plain(req.user.Username)
+	has, err := r.View.HasControllerRights(ctx, req.user, req.service.Namespace)
+	if err != nil {
+		r.Log.Error("cannot tell whether the user is a cloud controller", "user", user, "error", err)
+	} else if has {
+		r.Log.Info("write-back allowed from a cloud controller outside policy.ccmUsers", "user", user)
+	}
+	return has
 }
 
 func (r *reviewer) peers(serving *provider.Provider) []*corev1.Service {

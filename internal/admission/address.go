@@ -32,13 +32,18 @@ func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
 	return nil
 }
 
-func sampleOf(pool *config.Pool) netip.Addr {
+func firstOfEachFamily(pool *config.Pool) (addresses []netip.Addr) {
 	for _, family := range []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol} {
 		for address := range pool.Range().All(family) {
-			return address
+			addresses = append(addresses, address)
+			break
 		}
 	}
-	return netip.IPv4Unspecified()
+	return addresses
+}
+
+func sampleOf(pool *config.Pool) netip.Addr {
+	return append(firstOfEachFamily(pool), netip.IPv4Unspecified())[0]
 }
 
 // Assign writes the pool's addresses where the provider reads them, and records them.
@@ -54,7 +59,7 @@ func (m Mutation) Assign(addresses ...netip.Addr) (Mutation, error) {
 	entry.Wrote = edit.ChangesTo(m.Service).Set
 	m.record = maps.Clone(m.record)
 	m.record[provider.IntentIPPool] = entry
-	m.Service = with(with(m.Service, edit), set(api.AnnotationApplied, m.record.String()))
+	m.Service = with(with(m.Service, edit), set(api.AnnotationApplied, m.record.CreatedBy(m.creator)))
 	m.Warnings = slices.Concat(m.Warnings, m.replaced(addresses))
 	m.Pool, m.Preferred, m.copied = nil, nil, nil
 	return m, nil
@@ -65,25 +70,39 @@ func (m Mutation) Assign(addresses ...netip.Addr) (Mutation, error) {
 
 const codeAddressReplaced finding.Code = "pool-address-replaced"
 
-// copiedFields are the address settings that the Service's own record says lbshim wrote.
-func copiedFields(p *provider.Provider, svc *corev1.Service) []string {
-	wrote := storedRecord(svc)[provider.IntentIPPool].Wrote
-	if p == nil || len(wrote) == 0 {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(p.Read(svc).AddressFields), func(key string) bool {
-		value, recorded := wrote[key]
-		return !recorded || !has(svc, key, value)
-	})
-}
-
 // keepStoredAddress stops a copied address from moving a live load balancer.
 func (t *translation) keepStoredAddress() {
 	if !t.changed(api.AnnotationApplied) {
 		return
 	}
-	copied := copiedFields(t.provider, t.svc)
-	t.apply(Changes(t.svc, t.old).Only(func(key string) bool { return slices.Contains(copied, key) }))
+	claimed := storedRecord(t.svc)[provider.IntentIPPool].Wrote
+	fields := t.addressFields(claimed)
+	t.apply(Changes(t.svc, t.old).Only(func(key string) bool {
+		return slices.Contains(fields, key) && has(t.svc, key, claimed[key])
+	}))
+}
+
+// addressFields are the settings that request an address. With no provider, the values that lbshim wrote must tell.
+func (t *translation) addressFields(wrote map[string]string) []string {
+	if t.provider != nil {
+		return t.provider.Read(t.svc).AddressFields
+	}
+	for _, key := range slices.Sorted(maps.Keys(wrote)) {
+		first, _, _ := strings.Cut(wrote[key], ",")
+		if _, err := netip.ParseAddr(first); err == nil {
+			return []string{key}
+		}
+	}
+	return nil
+}
+
+func poolWith(cfg *config.Config, address netip.Addr) *config.Pool {
+	for i := range cfg.Pools {
+		if cfg.Pools[i].Range().Contains(address) {
+			return &cfg.Pools[i]
+		}
+	}
+	return nil
 }
 
 // withPreferredAddresses asks for the addresses that the incoming Service came with, where the pool has them.

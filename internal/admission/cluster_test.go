@@ -130,7 +130,9 @@ type step struct {
 	// Exactly one of these is set. A replace with nothing stored is the create. Unseen skips admission.
 	replace, patch, unseen settings
 	user                   string
-	shape                  func(*corev1.Service)
+	// config replaces the story's from this step on.
+	config string
+	shape  func(*corev1.Service)
 
 	// want holds every stored setting but the lbshim.io ones. Nil is no check.
 	want settings
@@ -149,6 +151,9 @@ func tell(t *testing.T, stories map[string]story) {
 			c := &cluster{cfg: parseConfig(t, story.config)}
 			for i, step := range story.steps {
 				c.user = step.user
+				if step.config != "" {
+					c.cfg = parseConfig(t, step.config)
+				}
 				verdict := c.take(t, step)
 				if got := codes(verdict.Denials); got != step.denied {
 					t.Fatalf("step %d: denied for %v, want %q", i, verdict.Denials, step.denied)

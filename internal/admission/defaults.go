@@ -3,6 +3,8 @@ package admission
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/finding"
@@ -12,26 +14,41 @@ import (
 
 const (
 	codeDefaultSkipped  finding.Code = "default-skipped"
+	codeDefaultProxy    finding.Code = "default-proxy-protocol"
 	codeDefaultRestored finding.Code = "default-restored"
 )
 
 // applyOrRestoreDefault handles an intent that has no neutral annotation.
 func (t *translation) applyOrRestoreDefault(name provider.Intent) {
 	if t.old == nil {
-		if want := t.scope.Default(name); want != "" && len(t.userKeysFor(t.svc, name)) == 0 {
+		if t.provider == nil {
+			t.warnIfStranded(name, t.earlier[name])
+		}
+		if want := t.defaultFor(name); want != "" && len(t.userKeysFor(t.svc, name)) == 0 {
 			t.applyDefault(name, want)
 		}
 		return
 	}
 	entry, recorded := t.record[name]
-	if !recorded || t.provider == nil {
+	removed := t.changed(intent.Key(name))
+	switch {
+	case !recorded:
+		return
+	case removed && t.provider == nil:
+		t.removeWithoutProvider(name)
+	case removed:
+		t.disownStated(name)
+		t.returnReplaced(name)
+	default:
+		t.warnIfStranded(name, entry)
+	}
+	if t.provider == nil {
 		return
 	}
 	// The default that a Service started with gives way to the user's setting and returns when that goes,
 	// so a rollback ends where the first install did.
 	now, before := t.userKeysFor(t.svc, name), t.userKeysFor(t.old, name)
-	removed := t.changed(intent.Key(name))
-	overridden := slices.ContainsFunc(now, func(key string) bool { return !slices.Contains(before, key) })
+	overridden := !sets.New(before...).HasAll(now...)
 	if overridden && name == provider.IntentIPPool && t.meets(t.svc, name, entry.Value) {
 		// Leaving a pool can cost the address, so a key that only refines it, such as a pinned IP, does not.
 		overridden = false
@@ -61,11 +78,17 @@ func (t *translation) applyDefault(name provider.Intent, want intent.Value) bool
 		obstacle = problem.Message
 	} else if name == t.skipDefault || t.breaksUserIntent(before.svc) {
 		obstacle = "it conflicts with another lbshim.io annotation of this Service"
+	} else {
+		obstacle = t.restoreObstacle(name, want, before.svc)
 	}
 	if obstacle != "" {
 		t.state = before
 		t.warn(codeDefaultSkipped, intent.Key(name), "the policy's default %s is not applied: %s", finding.Quote(string(want)), obstacle)
 		return false
+	}
+	if t.old == nil && name == provider.IntentProxyProtocol && want != intent.Value(provider.ProxyNone) {
+		t.warn(codeDefaultProxy, intent.Key(name), "the policy's default turns the PROXY protocol on, so every connection fails "+
+			`unless the backend expects it; to go without, set this annotation to "false"`)
 	}
 	if entry := t.record[name]; len(entry.Wrote) > 0 || name == provider.IntentIPPool && t.pool != nil {
 		entry.Default = want
@@ -94,6 +117,6 @@ func (t *translation) userKeysFor(svc *corev1.Service, name provider.Intent) []s
 	return slices.DeleteFunc(t.served(svc).KeysFor(name), func(key string) bool {
 		value, _ := provider.Setting(svc, key)
 		// An old value that this request changes was lbshim's, though the record has let go of it by now.
-		return t.record.Wrote(key, value) || svc == t.old && t.changed(key) && storedRecord(t.old).Wrote(key, value)
+		return t.record.Wrote(key, value) || svc == t.old && t.changed(key) && t.earlier.Wrote(key, value)
 	})
 }

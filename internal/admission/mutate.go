@@ -24,6 +24,7 @@ type Mutation struct {
 
 	provider *provider.Provider
 	record   intent.Record
+	creator  string
 	refusals []finding.Finding
 	// copied are the addresses in a new load balancer's exported manifest.
 	copied []netip.Addr
@@ -39,13 +40,8 @@ func Mutate(cfg *config.Config, req Request) Mutation {
 	if again, _, ok := verifyRecord(cfg, scope, req); ok {
 		return again
 	}
-	// An export that was edited is not reproduced. An address outside the Service's pool stays, and is judged as the user's.
-	if copied := copiedFields(req.Selection.Provider, req.Service); len(copied) > 0 && req.becomesLoadBalancer() {
-		bare := req
-		bare.Service = with(req.Service, unset(copied...))
-		if mutation := translate(cfg, scope, bare).mutation(bare).withPreferredAddresses(req); len(mutation.Preferred) > 0 {
-			return mutation
-		}
+	if req.becomesLoadBalancer() {
+		return translateExport(cfg, scope, req)
 	}
-	return translate(cfg, scope, req).mutation(req)
+	return translate(cfg, scope, req).mutation()
 }

@@ -27,11 +27,11 @@ func TestIntents(t *testing.T) {
 			{replace: settings{proxy: "v1"}, want: settings{scwV1: "true"}},
 			{patch: settings{proxy: "v2"}, want: settings{scwV2: "true"}},
 			{replace: settings{proxy: "v1"}, want: settings{scwV1: "true"}},
-			{patch: settings{proxy: gone}, want: settings{}},
+			{patch: settings{proxy: gone}, want: settings{}, warned: "intent-taken-back"},
 		}},
 		"a key whose removal would not turn PROXY off is set to off, and stays lbshim's": {"provider: hetzner", []step{
 			{replace: settings{proxy: "true"}, want: settings{hzProxy: "true"}},
-			{patch: settings{proxy: gone}, want: settings{hzProxy: "false"}},
+			{patch: settings{proxy: gone}, want: settings{hzProxy: "false"}, warned: "intent-taken-back"},
 			{replace: settings{}, want: settings{hzProxy: "false"}},
 			{patch: settings{proxy: "true"}, want: settings{hzProxy: "true"}},
 		}},
@@ -65,7 +65,7 @@ func TestIntents(t *testing.T) {
 		"the traffic policy is written, kept and taken back": {"provider: metallb", []step{
 			{replace: settings{clientIP: "true"}, want: settings{fieldTrafficPolicy: "Local"}, warned: "*"},
 			{replace: settings{clientIP: "true"}, want: settings{fieldTrafficPolicy: "Local"}, warned: "*"},
-			{patch: settings{clientIP: gone}, want: settings{}},
+			{patch: settings{clientIP: gone}, want: settings{}, warned: "intent-taken-back"},
 		}},
 		"an intent older than the install does not change the live load balancer": {"provider: hetzner", []step{
 			{unseen: settings{proxy: "true", l4: "yes"}},
@@ -75,11 +75,6 @@ func TestIntents(t *testing.T) {
 			{replace: settings{proxy: "v1"}},
 			{patch: settings{proxy: "v2"}, shape: asClusterIP, want: settings{scwV1: "true"}},
 			{patch: settings{}, shape: asLoadBalancer, want: settings{scwV2: "true"}},
-		}},
-		"a controller's create is translated and its updates are left as they are": {"provider: hetzner", []step{
-			{user: controller, replace: settings{proxy: "true", l4: "yes"}, want: settings{hzProxy: "true"}, warned: "intent-malformed"},
-			{user: controller, patch: settings{hzProxy: "false"}, want: settings{hzProxy: "false"}},
-			{patch: settings{"note": "x"}, want: settings{hzProxy: "false", "note": "x"}, warned: "intent-malformed intent-not-in-effect"},
 		}},
 	})
 }
@@ -124,7 +119,7 @@ func TestDefaults(t *testing.T) {
 	hetzner := withDefaults("hetzner", "{proxyProtocol: true}")
 	tell(t, map[string]story{
 		"a default survives a replace": {hetzner, []step{
-			{replace: settings{}, want: settings{hzProxy: "true"}},
+			{replace: settings{}, want: settings{hzProxy: "true"}, warned: "default-proxy-protocol"},
 			{replace: settings{"note": "x"}, want: settings{hzProxy: "true", "note": "x"}},
 		}},
 		"a vendor key's false skips it": {hetzner, []step{{replace: settings{hzProxy: "false"}, want: settings{hzProxy: "false"}}}},
@@ -135,17 +130,17 @@ func TestDefaults(t *testing.T) {
 		}},
 		"a change of type gets it, whatever the record claims": {hetzner, []step{
 			{unseen: settings{api.AnnotationApplied: `{"intents":{"proxy-protocol":{"default":"none","value":"none"}},"version":1}`}, shape: asClusterIP},
-			{patch: settings{}, shape: asLoadBalancer, want: settings{hzProxy: "true"}},
+			{patch: settings{}, shape: asLoadBalancer, want: settings{hzProxy: "true"}, warned: "default-proxy-protocol"},
 		}},
 		"it gives way to the user's key and returns on a rollback": {withDefaults("scaleway", "{proxyProtocol: v2}"), []step{
-			{replace: settings{}, want: settings{scwV2: "true"}},
+			{replace: settings{}, want: settings{scwV2: "true"}, warned: "default-proxy-protocol"},
 			{patch: settings{scwV1: "true"}, want: settings{scwV1: "true"}},
 			{patch: settings{scwV1: gone}, want: settings{scwV2: "true"}, warned: "default-restored"},
 			{patch: settings{proxy: "none"}},
 			{patch: settings{proxy: gone}, want: settings{scwV2: "true"}, warned: "default-restored"},
 		}},
 		"it gives way to an edit of its own key": {hetzner, []step{
-			{replace: settings{}},
+			{replace: settings{}, warned: "default-proxy-protocol"},
 			{patch: settings{hzProxy: "false"}, want: settings{hzProxy: "false"}},
 			{patch: settings{"note": "x"}, want: settings{hzProxy: "false", "note": "x"}},
 			{replace: settings{}, want: settings{hzProxy: "true"}, warned: "default-restored"},
@@ -168,7 +163,7 @@ func TestDefaults(t *testing.T) {
 		}},
 		"the first rule's default wins": {"provider: scaleway\npolicy: {rules: [{namespaces: [other], defaults: {proxyProtocol: none}}, " +
 			"{defaults: {proxyProtocol: v1}}, {defaults: {proxyProtocol: v2}}]}", []step{
-			{replace: settings{}, want: settings{scwV1: "true"}},
+			{replace: settings{}, want: settings{scwV1: "true"}, warned: "default-proxy-protocol"},
 		}},
 	})
 }

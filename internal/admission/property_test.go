@@ -119,6 +119,8 @@ func (h *history) write(t *testing.T) string {
 		sent, verb = edited(h.stored, edit), "patch"
 	}
 
+	verb += h.detour(sent)
+
 	pristine, pristineOld := sent.DeepCopy(), h.stored.DeepCopy()
 	mutation := h.mutate(t, sent)
 	got := mutation.Service
@@ -138,6 +140,9 @@ func (h *history) write(t *testing.T) string {
 		return fmt.Sprintf("Validate disagrees with Mutate's refusals %v", mutation.refusals)
 	}
 	if verdict.Denied() {
+		if !isLoadBalancer(h.stored) {
+			h.stored, h.manifest = nil, settings{}
+		}
 		return ""
 	}
 	if fault := h.readsBack(got); fault != "" {
@@ -151,6 +156,25 @@ func (h *history) write(t *testing.T) string {
 	h.manifest = manifest
 	h.admitted++
 	return h.staysPut(t)
+}
+
+// detour sometimes adds a UDP port, or has the Service come back from ClusterIP or from a backup.
+func (h *history) detour(sent *corev1.Service) string {
+	switch roll := h.random.IntN(12); {
+	case h.stored == nil:
+	case roll == 0 && len(sent.Spec.Ports) == 2:
+		withUDP(sent)
+		// Some vendors take no UDP at all.
+		h.handWritten = true
+		return " with UDP"
+	case roll == 1:
+		h.stored.Spec.Type, h.stored.Status = corev1.ServiceTypeClusterIP, corev1.ServiceStatus{}
+		return " from ClusterIP"
+	case roll == 2:
+		h.stored, sent.Finalizers = nil, []string{api.CleanupFinalizer}
+		return " as a create"
+	}
+	return ""
 }
 
 func (h *history) touchesOnlyItsOwn(sent, got *corev1.Service) string {
@@ -194,7 +218,7 @@ func (h *history) readsAs(svc *corev1.Service, reading provider.Reading, of prov
 	case of == provider.IntentProxyProtocol:
 		return !slices.ContainsFunc(reading.Ports, func(port provider.Port) bool {
 			onInAnyVersion := port.Proxy != provider.ProxyNone && text != "none" && (text == "true" || port.Proxy == provider.ProxyOn)
-			return string(port.Proxy) != text && !onInAnyVersion
+			return svc.Spec.Ports[port.Index].Protocol == corev1.ProtocolTCP && string(port.Proxy) != text && !onInAnyVersion
 		})
 	case of == provider.IntentL4:
 		return fmt.Sprint(reading.L4()) == text

@@ -1,7 +1,9 @@
 package admission
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -19,6 +21,39 @@ func storedRecord(svc *corev1.Service) intent.Record {
 	return record
 }
 
+// startRecord begins a new load balancer's record. What lbshim wrote for an earlier one would pass for the user's
+// own keys, so it goes, unless the user's manifest has it too.
+func (t *translation) startRecord() {
+	source := cmp.Or(t.req.Old, t.req.Service)
+	t.earlier = storedRecord(source)
+	if t.provider == nil {
+		// Nothing could be written again. The text is kept for the day that the provider is known, and grants nothing now.
+		if len(t.earlier) > 0 {
+			t.keptText = source.Annotations[api.AnnotationApplied]
+		}
+		return
+	}
+	if t.req.Old != nil {
+		maps.Copy(t.record, t.earlier)
+		for _, name := range intent.All {
+			// The API server drops externalTrafficPolicy with the type, so one that is back is the user's.
+			t.disown(provider.Edit{Set: t.record[name].Wrote}.ChangesTo(t.req.Old).Keys()...)
+			t.disownStated(name)
+			if _, asked := t.svc.Annotations[intent.Key(name)]; !asked {
+				t.returnReplaced(name)
+			}
+		}
+		t.svc = without(t.svc, t.record)
+		t.dropDeniedLeftovers()
+	}
+	clear(t.record)
+	for name, entry := range t.earlier {
+		if _, asked := t.svc.Annotations[intent.Key(name)]; asked {
+			t.record[name] = intent.Entry{Replaced: entry.Replaced}
+		}
+	}
+}
+
 // carryRecord puts back what lbshim wrote and the request lacks. A setting that anyone has changed is no longer lbshim's.
 // Since the old object must really have each one, a forged record adds nothing.
 func (t *translation) carryRecord() {
@@ -33,7 +68,9 @@ func (t *translation) carryRecord() {
 	// A replace drops the record too, and needs no warning. A user who removes one key should learn why it is back.
 	deliberate := !t.changed(api.AnnotationApplied)
 	missing := map[string]string{}
+	t.earlier = stored
 	for name, entry := range stored {
+		entry.Wrote = maps.Clone(entry.Wrote)
 		for key, value := range entry.Wrote {
 			current, present := provider.Setting(t.svc, key)
 			switch {
@@ -69,7 +106,7 @@ func verifyRecord(cfg *config.Config, scope policy.Scope, req Request) (unassign
 	}
 	bare := req
 	bare.Service = without(incoming, claimed)
-	unassigned = translate(cfg, scope, bare).mutation(bare).withPreferredAddresses(req)
+	unassigned = translate(cfg, scope, bare).mutation().withPreferredAddresses(req)
 	assigned, err = unassigned.Assign(unassigned.Preferred...)
 	return unassigned, assigned, err == nil && len(Changes(incoming, assigned.Service).Keys()) == 0
 }

@@ -27,17 +27,17 @@ type Request struct {
 	Peers []*corev1.Service
 }
 
-// Skip reports that neither Mutate nor Validate has anything to do, which it can tell without the
-// provider, the labels or the peers. That covers removing a finalizer and a controller's write-backs.
+// Skip reports that neither Mutate nor Validate has anything to do, which it can tell without the labels or the peers.
+// That covers removing a finalizer and a cloud controller's own writes.
 func Skip(cfg *config.Config, req Request) bool {
-	if !isLoadBalancer(req.Service) {
+	switch {
+	case !isLoadBalancer(req.Service):
 		return true
-	}
-	if req.Old == nil {
+	case req.becomesLoadBalancer():
 		return false
 	}
-	return policy.IsController(cfg, req.User) && !req.becomesLoadBalancer() ||
-		maps.Equal(req.Service.Annotations, req.Old.Annotations) && equality.Semantic.DeepEqual(&req.Service.Spec, &req.Old.Spec)
+	return maps.Equal(req.Service.Annotations, req.Old.Annotations) && equality.Semantic.DeepEqual(&req.Service.Spec, &req.Old.Spec) ||
+		req.isControllersOwnWrite(cfg)
 }
 
 func (r Request) scope(cfg *config.Config) policy.Scope {

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"maps"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,6 +24,7 @@ const (
 type translation struct {
 	cfg      *config.Config
 	scope    policy.Scope
+	req      Request
 	provider *provider.Provider
 	// old is nil when the Service becomes a LoadBalancer.
 	old *corev1.Service
@@ -30,6 +32,12 @@ type translation struct {
 	incoming *corev1.Service
 	// skipDefault is an intent whose default must give way to the user's own intents.
 	skipDefault provider.Intent
+	// earlier is the record of the stored Service or, on a create, the one that the manifest claims.
+	earlier intent.Record
+	// manifest is read on first use, which few requests need.
+	manifest func() manifest
+	// returned holds the settings that went back to the user when their intent was removed.
+	returned map[provider.Intent]map[string]string
 
 	state
 	warnings, refusals []finding.Finding
@@ -69,15 +77,17 @@ func translate(cfg *config.Config, scope policy.Scope, req Request) *translation
 }
 
 func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDefault provider.Intent) *translation {
-	t := &translation{cfg: cfg, scope: scope, provider: req.Selection.Provider, incoming: req.withStoredStatus(), skipDefault: skipDefault}
+	t := &translation{
+		cfg: cfg, scope: scope, req: req, provider: req.Selection.Provider, incoming: req.withStoredStatus(), skipDefault: skipDefault,
+		manifest: sync.OnceValue(req.manifest),
+	}
 	t.state = state{svc: t.incoming, record: intent.Record{}}
-	if !req.becomesLoadBalancer() {
+	if req.becomesLoadBalancer() {
+		t.startRecord()
+	} else {
 		t.old = req.Old
 		t.keepStoredAddress()
 		t.carryRecord()
-	} else if req.Old != nil {
-		// What lbshim wrote for an earlier load balancer would pass for the user's own keys.
-		t.svc = without(t.svc, storedRecord(req.Old))
 	}
 	for _, name := range intent.All {
 		if text, asked := t.svc.Annotations[intent.Key(name)]; asked {
@@ -86,23 +96,31 @@ func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDef
 			t.applyOrRestoreDefault(name)
 		}
 	}
+	for _, step := range []func(){t.followPorts, t.mendIntents, t.followFamilies, t.reportTakeBacks} {
+		if t.provider != nil && len(t.refusals) == 0 {
+			step()
+		}
+	}
 	t.checkIPMode()
 	return t
 }
 
 // mutation ends the translation.
-func (t *translation) mutation(req Request) Mutation {
-	text := t.keptText
+func (t *translation) mutation() Mutation {
+	text, creator := t.keptText, t.req.creatorToRecord(t.cfg, t.scope)
 	if text == "" {
-		text = t.record.String()
+		text = t.record.CreatedBy(creator)
 	}
 	edit := set(api.AnnotationApplied, text)
 	if text == "" {
 		edit = unset(api.AnnotationApplied)
 	}
 	t.apply(edit.ChangesTo(t.svc))
-	t.svc.Status = req.Service.Status
-	return Mutation{Service: t.svc, Warnings: t.warnings, Pool: t.pool, provider: t.provider, record: t.record, refusals: t.refusals}
+	t.svc.Status = t.req.Service.Status
+	return Mutation{
+		Service: t.svc, Warnings: t.warnings, Pool: t.pool,
+		provider: t.provider, record: t.record, creator: creator, refusals: t.refusals,
+	}
 }
 
 func (t *translation) apply(edit provider.Edit) { t.svc = with(t.svc, edit) }
@@ -129,9 +147,28 @@ func (t *translation) translateAnnotation(name provider.Intent, text string) {
 	case t.changed(key) || broken && t.meets(t.old, name, want):
 		if problem := t.rewrite(name, want, broken); problem != nil {
 			t.refusals = append(t.refusals, *problem)
+		} else {
+			t.recordReplaced(name)
 		}
 	case broken:
 		t.warn(codeNotInEffect, key, "the load balancer does not do this, and lbshim changes a live one only when the annotation changes; remove it, then add it again")
+	}
+}
+
+// mendIntents writes an intent again that a later step has undone, as by taking back a key that two of them need.
+func (t *translation) mendIntents() {
+	if t.svc == t.incoming {
+		return
+	}
+	for _, name := range intent.All {
+		text, asked := t.svc.Annotations[intent.Key(name)]
+		if !asked || name == provider.IntentIPPool {
+			continue
+		}
+		want, malformed := intent.Parse(name, text)
+		if malformed == nil && !t.meets(t.svc, name, want) && (t.changed(intent.Key(name)) || t.meets(t.old, name, want)) {
+			t.translateAnnotation(name, text)
+		}
 	}
 }
 
@@ -140,6 +177,10 @@ func (t *translation) rewrite(name provider.Intent, want intent.Value, broken bo
 	entry := t.record[name]
 	if entry.Value == want && !broken {
 		return nil
+	}
+	if entry.Value != want {
+		// This must outlast a failure: Validate cannot see that the request was a replace, and has to refuse it too.
+		t.disownStated(name)
 	}
 	before := t.saved()
 	if entry.Value != want {

@@ -23,7 +23,7 @@ func Validate(cfg *config.Config, req Request) Verdict {
 	if Skip(cfg, req) {
 		return Verdict{}
 	}
-	v := &validation{scope: req.scope(cfg), req: req, svc: req.withStoredStatus(), neverDeny: policy.IsController(cfg, req.User)}
+	v := &validation{scope: req.scope(cfg), req: req, svc: req.withStoredStatus()}
 	t := translate(cfg, v.scope, req)
 	expected := Mutation{Pool: t.pool, record: t.record, refusals: t.refusals}
 	violations, verified := v.violations(expected), false
@@ -42,6 +42,7 @@ func Validate(cfg *config.Config, req Request) Verdict {
 		v.untranslated(expected)
 	}
 	v.add(config.ModeEnforce, expected.refusals...)
+	v.checkFamilies(expected.record)
 	v.add(v.scope.Mode(), intent.CheckKeys(v.svc.Annotations)...)
 	v.vendorChecks()
 	v.addViolations(violations)
@@ -74,8 +75,6 @@ type validation struct {
 	scope policy.Scope
 	req   Request
 	svc   *corev1.Service
-	// neverDeny is set for a cloud controller.
-	neverDeny bool
 }
 
 func (v *validation) add(mode config.Mode, findings ...finding.Finding) {
@@ -83,7 +82,7 @@ func (v *validation) add(mode config.Mode, findings ...finding.Finding) {
 		switch {
 		case f.Severity == finding.Note || mode == config.ModeAudit:
 			v.Silent = append(v.Silent, f)
-		case f.Severity == finding.Error && mode == config.ModeEnforce && !v.neverDeny:
+		case f.Severity == finding.Error && mode == config.ModeEnforce:
 			v.Denials = append(v.Denials, f)
 		default:
 			v.Warnings = append(v.Warnings, f)
@@ -126,9 +125,9 @@ func (v *validation) violations(translated Mutation) []policy.Violation {
 }
 
 func (v *validation) addViolations(violations []policy.Violation) {
-	var earlier []policy.Violation
+	var earlier policy.Facts
 	if len(violations) > 0 && !v.req.becomesLoadBalancer() {
-		earlier = v.scope.Judge(policy.Subject{Service: v.req.Old, Selection: v.req.Selection})
+		earlier = policy.FactsOf(v.scope.Judge(policy.Subject{Service: v.req.Old, Selection: v.req.Selection}))
 	}
 	for _, violation := range violations {
 		if violation.Within(earlier) {

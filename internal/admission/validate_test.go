@@ -33,7 +33,7 @@ func TestModes(t *testing.T) {
 		"a warning never denies":                  {"{mode: enforce}", settings{"lbshim.io/l4mode": "true"}, "warned"},
 		"a violation follows its own rule's mode": {"{rules: [{mode: enforce}, {mode: audit, " + noProxy + "}]}", forbidden, "silent"},
 		"an enforced violation denies":            {"{rules: [{mode: enforce, " + noProxy + "}]}", forbidden, "denied"},
-		"a controller is never denied":            {"{ccmUsers: [al*], rules: [{mode: enforce, " + noProxy + "}]}", forbidden, "warned"},
+		"what a controller creates is judged":     {"{ccmUsers: [al*], rules: [{mode: enforce, " + noProxy + "}]}", forbidden, "denied"},
 	} {
 		c := &cluster{cfg: parseConfig(t, "provider: hetzner\npolicy: "+tc.policy), user: "alice"}
 		verdict := c.write(t, newService(tc.with))

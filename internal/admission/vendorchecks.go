@@ -27,12 +27,14 @@ func (v *validation) vendorChecks() {
 		v.add(mode, findings...)
 		return
 	}
-	var earlier []finding.Finding
+	earlier := map[finding.Finding]bool{}
 	if slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error }) {
-		earlier = v.req.vendorFindings(v.req.Old)
+		for _, f := range v.req.vendorFindings(v.req.Old) {
+			earlier[faultOf(v.req.Old, f)] = true
+		}
 	}
 	for _, f := range findings {
-		if v.inherited(f, earlier) {
+		if earlier[faultOf(v.svc, f)] && sameSetting(v.svc, v.req.Old, f.Field) {
 			v.addOld(mode, f)
 		} else {
 			v.add(mode, v.weighDisruption(f))
@@ -43,11 +45,9 @@ func (v *validation) vendorChecks() {
 	}
 }
 
-// inherited reports whether the old object had the same fault. A port's place in the list is not part of a fault.
-func (v *validation) inherited(f finding.Finding, earlier []finding.Finding) bool {
-	return sameSetting(v.svc, v.req.Old, f.Field) && slices.ContainsFunc(earlier, func(old finding.Finding) bool {
-		return old.Code == f.Code && old.Message == f.Message && byPortNumber(v.req.Old, old.Field) == byPortNumber(v.svc, f.Field)
-	})
+// faultOf is what stays the same while a fault does. A port's place in the list is not part of it.
+func faultOf(svc *corev1.Service, f finding.Finding) finding.Finding {
+	return finding.Finding{Code: f.Code, Field: byPortNumber(svc, f.Field), Message: f.Message}
 }
 
 // weighDisruption accepts a disruptive change only in the update that adds or changes allow-disruption,

@@ -26,7 +26,7 @@ func (t *translation) write(name provider.Intent, want intent.Value) *finding.Fi
 	if pool, ok := t.cfg.Pool(string(want)); ok && name == provider.IntentIPPool && pool.Allocates() {
 		return t.needAddress(pool)
 	}
-	edit, err := t.served(t.svc).Write(name, want)
+	edit, err := t.served(t.asBuilt(t.svc)).Write(name, want)
 	if err != nil && name == provider.IntentIPPool && len(t.cfg.Pools) > 0 {
 		return t.unknownPool(want, err)
 	} else if err != nil {
@@ -57,7 +57,7 @@ func (t *translation) write(name provider.Intent, want intent.Value) *finding.Fi
 
 // mayChange is true for a setting that is unset, that lbshim wrote for this intent, or that a removed one left behind.
 func (t *translation) mayChange(name provider.Intent, key string) bool {
-	if _, present := provider.Setting(t.svc, key); !present {
+	if _, present := provider.Setting(t.svc, key); !present || t.isLeftover(key) {
 		return true
 	}
 	for owner, entry := range t.record {
@@ -80,13 +80,19 @@ func (t *translation) changesLiveKind(written *corev1.Service) bool {
 // commit applies the changes, and records them as the intent's own.
 func (t *translation) commit(name provider.Intent, value intent.Value, changes provider.Edit) {
 	t.disown(changes.Keys()...)
-	wrote := maps.Collect(maps.All(t.record[name].Wrote))
-	maps.Copy(wrote, changes.Set)
-	t.keptText, t.record[name] = "", intent.Entry{Default: t.record[name].Default, Value: value, Wrote: wrote}
+	entry := t.record[name]
+	entry.Value, entry.Wrote = value, maps.Collect(maps.All(entry.Wrote))
+	maps.Copy(entry.Wrote, changes.Set)
+	t.keptText, t.record[name] = "", entry
 	t.apply(changes)
 }
 
+// disown makes settings the user's.
 func (t *translation) disown(keys ...string) {
+	if len(keys) == 0 {
+		return
+	}
+	t.keptText = ""
 	for name, entry := range t.record {
 		entry.Wrote = maps.Clone(entry.Wrote)
 		for _, key := range keys {

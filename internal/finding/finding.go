@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -77,4 +78,13 @@ func Plain(name string) string {
 		return quoted
 	}
 	return name
+}
+
+// Some joins the first few of a list, and counts the rest.
+func Some(items []string) string {
+	const mostShown = 5
+	if len(items) > mostShown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:mostShown], ", "), len(items)-mostShown)
+	}
+	return strings.Join(items, ", ")
 }

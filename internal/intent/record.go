@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
@@ -30,9 +31,12 @@ type Entry struct {
 	Value Value `json:"value,omitempty"`
 	// Wrote maps annotation keys, spec.externalTrafficPolicy and spec.loadBalancerIP to their values.
 	Wrote map[string]string `json:"wrote,omitempty"`
+	// Replaced holds the user's own settings that went when the annotation came. A rollback may mean them.
+	Replaced map[string]string `json:"replaced,omitempty"`
 }
 
 type document struct {
+	Creator string `json:"creator,omitempty"`
 	Intents Record `json:"intents"`
 	Version int    `json:"version"`
 }
@@ -79,19 +83,31 @@ func (e Entry) validate(intent provider.Intent) error {
 }
 
 // String is the annotation's text, with sorted keys. It is empty when there is nothing to remember.
-func (r Record) String() string {
+func (r Record) String() string { return r.CreatedBy("") }
+
+// CreatedBy is the annotation's text, which also names the user who created the Service unless that is empty.
+func (r Record) CreatedBy(user string) string {
 	kept := make(Record, len(r))
 	for intent, entry := range r {
 		if entry.Default != "" || len(entry.Wrote) > 0 {
 			kept[intent] = entry
 		}
 	}
-	if len(kept) == 0 {
+	if len(kept) == 0 && user == "" {
 		return ""
 	}
 	// Maps of strings always encode.
-	text, _ := json.Marshal(document{Intents: kept, Version: recordVersion})
+	text, _ := json.Marshal(document{Creator: user, Intents: kept, Version: recordVersion})
 	return string(text)
+}
+
+// Creator is the user that a record's text names, if any.
+func Creator(text string) string {
+	var doc document
+	if !strings.Contains(text, `"creator"`) || json.Unmarshal([]byte(text), &doc) != nil {
+		return ""
+	}
+	return doc.Creator
 }
 
 // Wrote reports whether lbshim wrote this value at this key.

@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -76,4 +77,14 @@ func FuzzParseRecord(f *testing.F) {
 			t.Errorf("%s reads back as %s, %v", canonical, again, err)
 		}
 	})
+}
+
+// The chart's registration looks for the creator in this very form, and earlier releases read only version 1.
+func TestLaterFieldsStayWithinVersionOne(t *testing.T) {
+	record := Record{provider.IntentL4: {Value: True, Wrote: map[string]string{"a": "1"}, Replaced: map[string]string{"b": "2"}}}
+	const want = `{"creator":"operator","intents":{"l4-mode":{"value":"true","wrote":{"a":"1"},"replaced":{"b":"2"}}},"version":1}`
+	text := record.CreatedBy("operator")
+	if parsed, err := ParseRecord(text); text != want || Creator(text) != "operator" || err != nil || !reflect.DeepEqual(parsed, record) {
+		t.Errorf("got %s, which reads as %v, %v", text, parsed, err)
+	}
 }

@@ -94,16 +94,11 @@ func (j *judge) onPort(setting string, port provider.Port) string {
 }
 
 func (j *judge) reportIntent(code finding.Code, name provider.Intent, facts []string, allowed string) {
-	const mostShown = 5
 	if len(facts) == 0 {
 		return
 	}
-	shown := strings.Join(facts[:min(len(facts), mostShown)], ", ")
-	if len(facts) > mostShown {
-		shown += fmt.Sprintf(" and %d more", len(facts)-mostShown)
-	}
 	field, fix := j.blame(name)
-	j.report(code, field, facts, "allows %s %s, and this load balancer would have %s; %s", name, allowed, shown, fix)
+	j.report(code, field, facts, "allows %s %s, and this load balancer would have %s; %s", name, allowed, finding.Some(facts), fix)
 }
 
 // blame names what the user should edit to change an intent.

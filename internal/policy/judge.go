@@ -44,17 +44,29 @@ type Violation struct {
 	facts []string
 }
 
-// Within reports whether an earlier state of the Service already broke the rule in all of these ways.
-func (v Violation) Within(earlier []Violation) bool {
-	for _, fact := range v.facts {
-		known := slices.ContainsFunc(earlier, func(old Violation) bool {
-			return old.Rule == v.Rule && old.Code == v.Code && slices.Contains(old.facts, fact)
-		})
-		if !known {
-			return false
+type fact struct {
+	rule *config.Rule
+	code finding.Code
+	text string
+}
+
+// Facts are all the ways in which one state of a Service breaks the rules.
+type Facts map[fact]bool
+
+// FactsOf indexes violations.
+func FactsOf(violations []Violation) Facts {
+	facts := Facts{}
+	for _, v := range violations {
+		for _, text := range v.facts {
+			facts[fact{v.Rule, v.Code, text}] = true
 		}
 	}
-	return true
+	return facts
+}
+
+// Within reports whether an earlier state of the Service already broke the rule in all of these ways.
+func (v Violation) Within(earlier Facts) bool {
+	return !slices.ContainsFunc(v.facts, func(text string) bool { return !earlier[fact{v.Rule, v.Code, text}] })
 }
 
 // Judge returns every violation of every matching rule, whatever the rule's mode.
@@ -63,10 +75,8 @@ func (s Scope) Judge(subject Subject) []Violation {
 		return nil
 	}
 	j := judge{Subject: subject, scope: s}
-	if p := subject.Selection.Provider; p != nil {
-		if _, leftAlone := p.LeftAlone(); !leftAlone {
-			j.served, j.reading = intent.Service{Service: subject.Service, Provider: p, Config: s.cfg}, p.Read(subject.Service)
-		}
+	if p := subject.Selection.Provider; subject.Selection.Readable() {
+		j.served, j.reading = intent.Service{Service: subject.Service, Provider: p, Config: s.cfg}, p.Read(subject.Service)
 	}
 	for _, j.rule = range s.rules {
 		j.forbiddenAnnotations()
@@ -124,11 +134,11 @@ func (j *judge) limits() {
 	j.ipMode()
 	switch class := j.Service.Spec.LoadBalancerClass; {
 	case j.Selection.UnmappedClass && class != nil:
-		j.report(codeUnmappedClass, "spec.loadBalancerClass", []string{*class},
+		j.report(codeUnmappedClass, "spec.loadBalancerClass", []string{fingerprint(j.Service)},
 			"limits load balancers, and lbshim cannot read those of class %s; remove the class, or have it mapped under classes in lbshim's config",
 			finding.Quote(*class))
 	case j.served.Provider == nil:
-		j.report(codeUnreadable, "spec.type", []string{"provider"},
+		j.report(codeUnreadable, "spec.type", []string{fingerprint(j.Service)},
 			"limits load balancers, and lbshim does not know how this cluster's controller builds them; have provider set to a supported one in lbshim's config")
 	default:
 		for _, limit := range limits {

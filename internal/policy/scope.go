@@ -38,7 +38,7 @@ func For(cfg *config.Config, namespace string, namespaceLabels map[string]string
 	return scope
 }
 
-// IsController reports whether the user is a cloud controller, whose writes are never denied.
+// IsController reports whether ccmUsers names the user.
 func IsController(cfg *config.Config, user authenticationv1.UserInfo) bool {
 	return user.Username != "" && cfg.Policy.CCMUsers.Match(user.Username)
 }
@@ -57,6 +57,14 @@ func (s Scope) Mode() config.Mode {
 		strictest = max(strictest, slices.Index(strictness, rule.Mode))
 	}
 	return strictness[strictest]
+}
+
+// Enforced reports whether a matching rule is in enforce mode.
+func (s Scope) Enforced() bool { return len(s.rules) > 0 && s.Mode() == config.ModeEnforce }
+
+// Forbids reports whether a matching rule keeps users from setting an annotation.
+func (s Scope) Forbids(key string) bool {
+	return slices.ContainsFunc(s.rules, func(rule *config.Rule) bool { return rule.ForbidAnnotations.Match(key) })
 }
 
 // Default returns the first default that a matching rule gives for an intent. It is unset when none does.
