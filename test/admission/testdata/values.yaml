@@ -2,6 +2,8 @@ replicaCount: 1
 config:
   provider: scaleway
   classes:
+    example.com/digitalocean: digitalocean
+    example.com/linode: linode
     example.com/hetzner: hetzner
     example.com/metallb: metallb
     example.com/vcd: vcd
@@ -22,6 +24,10 @@ config:
         mode: enforce
         defaults: {ipPool: private}
         allow: {ipPool: [private, inner]}
+      - name: limited
+        namespaces: ["limited-*"]
+        mode: enforce
+        allow: {l4Mode: [true]}
       - name: trial
         namespaces: ["trial-*"]
         mode: audit
@@ -29,3 +35,4 @@ config:
   pools:
     - {name: private, addresses: [192.0.2.0/24]}
     - {name: public, addresses: [198.51.100.0/24]}
+    - {name: dual, addresses: [203.0.113.128/25, "2001:db8::/120"]}
