@@ -1,14 +1,12 @@
 package webhook
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // As lenient as the API server's own decoder, which is also quicker.
@@ -43,33 +41,11 @@ func splitReview(body []byte) (rest []byte, taken objects, err error) {
 	return rest, taken, err
 }
 
-type wireService struct {
-	Metadata struct {
-		metav1.ObjectMeta
-		ManagedFields applyManagers `json:"managedFields"`
-	} `json:"metadata"`
-	Spec   corev1.ServiceSpec   `json:"spec"`
-	Status corev1.ServiceStatus `json:"status"`
-}
-
-// applyManagers decodes managedFields, which is half of a Service, only after a server-side apply: the core reads no other.
-type applyManagers []metav1.ManagedFieldsEntry
-
-func (m *applyManagers) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	raw, err := decoder.ReadValue()
-	if err != nil || !bytes.Contains(raw, []byte(metav1.ManagedFieldsOperationApply)) {
-		return err
-	}
-	return json.Unmarshal(raw, (*[]metav1.ManagedFieldsEntry)(m), lenient)
-}
-
 func decodeService(raw jsontext.Value, namespace string) (*corev1.Service, error) {
-	var wire wireService
-	if err := decodeObject(raw, &wire); err != nil {
+	svc := &corev1.Service{}
+	if err := decodeObject(raw, svc); err != nil {
 		return nil, err
 	}
-	svc := &corev1.Service{ObjectMeta: wire.Metadata.ObjectMeta, Spec: wire.Spec, Status: wire.Status}
-	svc.ManagedFields = wire.Metadata.ManagedFields
 	if svc.Namespace == "" {
 		svc.Namespace = namespace
 	}

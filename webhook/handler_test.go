@@ -16,7 +16,6 @@ import (
 	rfc6902 "gopkg.in/evanphx/json-patch.v4"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/lbshim/lbshim/internal/api"
@@ -46,10 +45,8 @@ func TestFieldsThatOurTypesDoNotKnowSurviveEveryPatch(t *testing.T) {
 
 func TestAServiceDecodesAsTheAPIServerWouldDecodeIt(t *testing.T) {
 	raw := bytes.Replace(ingressService(t), []byte(`"spec":{`), []byte(`"spec":{"Type":"ClusterIP","externalIPs":null,`), 1)
-	raw = bytes.Replace(raw, []byte(`"Update"`), []byte(`"Apply"`), 1)
 	want := &corev1.Service{}
 	apiserver.Must(t, strictjson.UnmarshalCaseSensitivePreserveInts(raw, want))
-	want.TypeMeta = metav1.TypeMeta{}
 	if got, err := decodeService(raw, ""); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)
 	}
