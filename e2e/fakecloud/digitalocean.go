@@ -55,10 +55,11 @@ func (d *DigitalOcean) Node(name, internalIP string) *corev1.Node {
 	return node
 }
 
-// Command implements Cloud. Without REGION the controller asks the metadata service.
+// Command implements Cloud. Without REGION the controller asks the metadata service,
+// and without METRICS_ADDR it listens on port 80 of every address.
 func (d *DigitalOcean) Command(url string) (args, env []string) {
 	return []string{"--cloud-provider=digitalocean", "--allow-untagged-cloud"},
-		[]string{"DO_ACCESS_TOKEN=fake", "DO_OVERRIDE_URL=" + url, "REGION=" + doRegion}
+		[]string{"DO_ACCESS_TOKEN=fake", "DO_OVERRIDE_URL=" + url, "REGION=" + doRegion, "METRICS_ADDR=127.0.0.1:0"}
 }
 
 // Balancer implements Cloud.
