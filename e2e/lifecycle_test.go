@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/e2e/cloud"
 	"github.com/lbshim/lbshim/e2e/lab"
@@ -118,4 +120,23 @@ func (c cluster) leave(t *testing.T, held *corev1.Service) {
 	_, err = c.lbshim(t, "cleanup")
 	must(t, err)
 	c.await(t, held, isUnmarked)
+}
+
+// When helm returns, an old pod is still answering on the API server's open connections.
+func TestANewPoolCanBeUsedAsSoonAsHelmReturns(t *testing.T) {
+	c := sharedCluster(t)
+	c.install(t, "config: {provider: vcd}")
+	svc := lab.PlainService("early")
+	create := func(ctx context.Context, _ int) error {
+		_, err := c.Client.CoreV1().Services(svc.Namespace).Create(ctx, svc, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+	must(t, create(t.Context(), 0))
+
+	must(t, c.Install(t.Context(), "config: {provider: vcd, pools: [{name: new, addresses: [192.0.2.100]}]}"))
+	svc.Annotations["lbshim.io/ip-pool"] = "new"
+	creates := repeat(t, create)
+	must(t, c.Settle(t.Context()))
+	creates.expectNoFailure(t, "creates that name the pool")
+	t.Logf("%d creates until the old pods had gone", creates.runs)
 }
