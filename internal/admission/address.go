@@ -25,7 +25,8 @@ func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
 	if fields := t.provider.Read(t.svc).AddressFields; len(fields) == 0 {
 		t.pool = pool
 	} else if !t.meets(t.svc, name, want) {
-		return refusal(codeContradiction, intent.Key(name), "%s asks for an address that is not in pool %s; remove one of the two, or name an address of the pool",
+		return refusal(codeContradiction, intent.Key(name), "%s asks for an address that is not in pool %s; "+
+			"remove one of the two, or name an address of the pool",
 			strings.Join(fields, ", "), finding.Quote(pool.Name))
 	}
 	t.commit(name, want, provider.Edit{})
@@ -124,7 +125,8 @@ func (m Mutation) replaced(assigned []netip.Addr) []finding.Finding {
 	for _, address := range m.copied {
 		if !slices.Contains(assigned, address) {
 			warnings = append(warnings, finding.New(finding.Warning, codeAddressReplaced, intent.Key(provider.IntentIPPool),
-				"this Service gets %v from pool %s, not %s as in its manifest, which lbshim had given to the exported Service; remove that address and %s from the manifest",
+				"this Service gets %v from pool %s, not %s as in its manifest, which lbshim had given to the exported Service; "+
+					"remove that address and %s from the manifest",
 				assigned, finding.Quote(m.Pool.Name), address, api.AnnotationApplied))
 		}
 	}

@@ -45,7 +45,8 @@ func (t *translation) unknownPool(want intent.Value, why error) *finding.Finding
 func (t *translation) noProvider(key string) *finding.Finding {
 	if class := t.svc.Spec.LoadBalancerClass; class != nil {
 		return refusal(codeNoProvider, key,
-			"lbshim knows no provider for class %s; use the vendor's own annotations, or have the class mapped under classes in lbshim's config", finding.Quote(*class))
+			"lbshim knows no provider for class %s; "+
+				"use the vendor's own annotations, or have the class mapped under classes in lbshim's config", finding.Quote(*class))
 	}
 	return refusal(codeNoProvider, key,
 		"lbshim does not know this cluster's provider; use the vendor's own annotations, or have provider set in lbshim's config")
@@ -64,7 +65,8 @@ func (t *translation) contradiction(name provider.Intent, want intent.Value, key
 			}
 		}
 	}
-	return refusal(codeContradiction, intent.Key(name), "%s contradicts %s; remove one of the two", finding.Quote(string(want)), strings.Join(settings, ", "))
+	return refusal(codeContradiction, intent.Key(name), "%s contradicts %s; "+
+		"remove one of the two", finding.Quote(string(want)), strings.Join(settings, ", "))
 }
 
 // checkIPMode covers the one neutral annotation that lbshim acts on itself instead of translating it.
@@ -95,7 +97,8 @@ func (t *translation) ipModeProblem(svc *corev1.Service) *finding.Finding {
 		return refusal(codeUnsupported, api.AnnotationIPMode,
 			`"Proxy" would cut off all outside traffic, because this load balancer passes packets through; remove the annotation`)
 	case reading.AskedIPMode != "" && reading.AskedIPMode != mode:
-		return refusal(codeContradiction, api.AnnotationIPMode, "%s contradicts %s's own ipMode annotation, which asks for %s and wins; remove one of the two",
+		return refusal(codeContradiction, api.AnnotationIPMode, "%s contradicts %s's own ipMode annotation, which asks for %s and wins; "+
+			"remove one of the two",
 			finding.Quote(text), t.provider.Name(), finding.Quote(string(reading.AskedIPMode)))
 	}
 	return nil

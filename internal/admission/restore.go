@@ -43,7 +43,8 @@ func (t *translation) restoreObstacle(name provider.Intent, want intent.Value, b
 	if want == t.earlier[name].Default || !t.isRestore() || t.sameBytes(before, t.svc) {
 		return ""
 	}
-	return "this Service looks restored from an export or a backup, and its backend expects what it had; to apply the default, set this annotation"
+	return "this Service looks restored from an export or a backup, and its backend expects what it had; " +
+		"to apply the default, set this annotation"
 }
 
 // translateExport translates a Service that becomes a LoadBalancer, and may come with a record that verifyRecord could

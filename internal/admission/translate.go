@@ -151,7 +151,8 @@ func (t *translation) translateAnnotation(name provider.Intent, text string) {
 			t.recordReplaced(name)
 		}
 	case broken:
-		t.warn(codeNotInEffect, key, "the load balancer does not do this, and lbshim changes a live one only when the annotation changes; remove it, then add it again")
+		t.warn(codeNotInEffect, key, "the load balancer does not do this, and lbshim changes a live one only when the annotation changes; "+
+			"remove it, then add it again")
 	}
 }
 

@@ -108,7 +108,8 @@ func (v *validation) untranslated(expected Mutation) {
 		for written, value := range expected.record[name].Wrote {
 			if !has(v.svc, written, value) {
 				v.add(config.ModeEnforce, finding.New(finding.Error, codeUntranslated, key,
-					"%s is missing, so lbshim's mutating webhook did not run or another one undid its work; try again, then run lbshim doctor", finding.Plain(written)))
+					"%s is missing, so lbshim's mutating webhook did not run or another one undid its work; "+
+						"try again, then run lbshim doctor", finding.Plain(written)))
 			}
 		}
 	}

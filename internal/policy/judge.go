@@ -139,7 +139,8 @@ func (j *judge) limits() {
 			finding.Quote(*class))
 	case j.served.Provider == nil:
 		j.report(codeUnreadable, "spec.type", []string{fingerprint(j.Service)},
-			"limits load balancers, and lbshim does not know how this cluster's controller builds them; have provider set to a supported one in lbshim's config")
+			"limits load balancers, and lbshim does not know how this cluster's controller builds them; "+
+				"have provider set to a supported one in lbshim's config")
 	default:
 		for _, limit := range limits {
 			limit(j)
