@@ -52,7 +52,7 @@ func routes() []route {
 			annotated(v2, scw+"proxy-protocol-v2", "*"), annotated(v2, scw+"proxy-protocol-v2", "true"), annotated(v2, proxyIntent, "v2"),
 			annotated(v1, proxyIntent, "v1"), annotated(off),
 		}},
-		{"free", "digitalocean", []choice{
+		{"limited", "digitalocean", []choice{
 			annotated(v1, doType, "REGIONAL", doProxy, "true"), annotated(v1, proxyIntent, "true"), annotated(off, doType, "REGIONAL"),
 		}},
 		{"free", "metallb", []choice{

@@ -90,7 +90,7 @@ func TestDigitalOceanReturnsFromClusterIP(t *testing.T) {
 
 func TestALeftoverIDIsNoAdoption(t *testing.T) {
 	s := newSpace(t, "limited", nil)
-	for _, with := range tools[:2] {
+	for _, with := range []tool{clientSideApply, helm3} {
 		a := s.app(with, "digitalocean", "")
 		wantWarning(t, a.mustDeploy(t, manifest{}, manifest{Type: corev1.ServiceTypeClusterIP}, manifest{}), "leftover-removed")
 	}
