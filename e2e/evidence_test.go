@@ -85,6 +85,9 @@ func TestHandoverSaysWhenItProvesNothing(t *testing.T) {
 			t.Errorf("the dry run stored %v", revisions[1])
 		}
 		c.expectHandover(t, svc, "not-yet")
+		if out, err := c.lbshim(t, "handover", "-n", "mistyped"); err == nil {
+			t.Errorf("a namespace that does not exist is no answer: %s", out.Stdout)
+		}
 
 		c.edit(t, svc, failSyncs)
 		expectUnknown(t, c, svc, "sync failed")

@@ -82,6 +82,8 @@ func printHandover(w io.Writer, report handover.Report, asked handover.Options) 
 		fmt.Fprintf(w, "lbshim is still needed for ipMode on %s.\n", plural(counts[handover.NotYet], "Service"))
 	case report.Needed:
 		fmt.Fprintf(w, "Keep lbshim: nothing was proved for %s.\n", plural(counts[handover.Unknown], "Service"))
+	case asked.Name != "" && len(report.Services) == 0:
+		fmt.Fprintf(w, "lbshim keeps no Proxy on %[1]s, so there is nothing to hand over; lbshim status %[1]s says why.\n", asked.Name)
 	case asked.Namespace != "":
 		fmt.Fprintln(w, "Nothing here needs lbshim for ipMode; -A tries the whole cluster.")
 	default:

@@ -55,7 +55,11 @@ func statusRemarks(report *status.Report) []string {
 		remarks = append(remarks, "ipMode is wrong on "+plural(changes, "Service")+"; if that lasts, run lbshim doctor")
 	}
 	if byVendor > 0 {
-		remarks = append(remarks, "the vendor sets Proxy itself on "+plural(byVendor, "Service")+"; lbshim handover tries the rest")
+		remark := "the vendor sets Proxy itself on " + plural(byVendor, "Service")
+		if !report.Preview {
+			remark += "; lbshim handover tries the rest"
+		}
+		remarks = append(remarks, remark)
 	}
 	if unproven > 0 {
 		remarks = append(remarks, "on "+plural(unproven, "Service")+", Proxy may be left from lbshim; the cloud controller's next sync shows whether it stays")

@@ -67,7 +67,7 @@ func (s *subject) passThrough() Decision {
 func (s *subject) wasProxying() Decision {
 	const cause = "the load balancer at this address is a proxy, and an edit does not convert one; "
 	if s.waiting {
-		return Decision{Action: Keep, Reason: ReasonAwaitingSync, Message: cause + "undo the edit, or " + orderVIP}
+		return Decision{Action: Keep, Reason: ReasonAwaitingSync, Message: cause + "undo the edit, or create a new Service"}
 	}
 	return Decision{Action: Keep, Reason: ReasonUnknownLoadBalancer, Message: cause + "state its type on the Service again"}
 }

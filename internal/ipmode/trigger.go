@@ -11,7 +11,7 @@ import (
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
-const orderVIP = "set " + api.AnnotationIPMode + ": VIP"
+const orderVIP = "only once you know that it is off, set " + api.AnnotationIPMode + ": VIP"
 
 // trigger is something that a load balancer does on a port.
 type trigger struct {
@@ -110,12 +110,11 @@ func (s *subject) byTriggers(sets triggerSets) Decision {
 			Message: "the load balancer is a proxy and ipMode.when has Always"})
 	case len(sets.lingering) > 0:
 		return s.holdOn(sets.lingering[0], ReasonTriggerLingers,
-			", as this provider is not known to apply such an edit; turn it off explicitly where that can be done, or "+
-				"once it is off "+orderVIP)
+			", as this provider is not known to apply such an edit; turn it off explicitly where that can be done; "+orderVIP)
 	case len(sets.clearing) > 0:
 		return s.holdOn(sets.clearing[0], ReasonAwaitingSync,
 			", as no successful sync has been seen since the edit; fix what the Service's Events report, "+
-				"change any annotation to start a sync, or "+orderVIP)
+				"or change any annotation to start a sync; "+orderVIP)
 	}
 	message := "no port uses a feature that the config lists in ipMode.when"
 	if slices.Contains(s.when, config.TriggerProxyProtocol) && slices.Contains(s.when, config.TriggerTLSTermination) {

@@ -264,7 +264,7 @@ func checkDONetworkKind(s service, out *report) {
 	case stated:
 	case s.built():
 		severity, why = finding.Warning, "with no type, lbshim must assume a REGIONAL_NETWORK load balancer, which passes packets through"
-		fix = "but controllers write the type back from v0.1.60, so this one is probably an older controller's REGIONAL: set providerVersion in the config, or state the real type in " + doType
+		fix = "state the real type in " + doType + ", or set providerVersion if the controller is older than v0.1.60 and so never writes it back"
 	default:
 		severity, why = finding.Warning, "with no type, controllers from v0.1.61 build a REGIONAL_NETWORK load balancer, which passes packets through"
 	}

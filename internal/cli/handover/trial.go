@@ -56,7 +56,7 @@ func (t *trial) run(ctx context.Context) (Service, error) {
 	case t.subject.Reason == ipmode.ReasonAwaitingSync:
 		answer.Message = t.subject.Message
 	case t.DryRun:
-		err, answer.Message = t.checkGuard(ctx), "would make the cloud controller sync twice, and see what it writes"
+		err, answer.Message = t.rehearse(ctx), "would make the cloud controller sync twice, and see what it writes"
 	default:
 		t.Progress(answer)
 		if err = t.try(ctx); err == nil {
@@ -77,7 +77,7 @@ func (t *trial) run(ctx context.Context) (Service, error) {
 
 // try returns nil when the vendor has taken over.
 func (t *trial) try(ctx context.Context) error {
-	if err := t.checkGuard(ctx); err != nil {
+	if err := t.rehearse(ctx); err != nil {
 		return err
 	}
 	var earlier ipmode.HandoverState
@@ -110,7 +110,13 @@ func (t *trial) try(ctx context.Context) error {
 	return cmp.Or(endErr, err)
 }
 
-// checkGuard plays a controller that writes VIP, in a dry run.
+// rehearse makes each request of a trial as a dry run.
+func (t *trial) rehearse(ctx context.Context) error {
+	_, err := t.latestSync(ctx)
+	return cmp.Or(err, t.checkGuard(ctx), t.annotate(ctx, `"dry run"`, metav1.DryRunAll))
+}
+
+// checkGuard plays a controller that writes VIP.
 func (t *trial) checkGuard(ctx context.Context) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		svc, err := t.get(ctx)
@@ -182,10 +188,12 @@ func (t *trial) latestSync(ctx context.Context) (ipmode.Sync, error) {
 }
 
 // annotate takes the value as JSON.
-func (t *trial) annotate(ctx context.Context, value string) error {
+func (t *trial) annotate(ctx context.Context, value string, dryRun ...string) error {
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, api.AnnotationHandover, value)
-	_, err := t.patch(ctx, types.MergePatchType, patch, nil)
-	return err
+	if _, err := t.patch(ctx, types.MergePatchType, patch, dryRun); err != nil {
+		return fmt.Errorf("cannot annotate the Service to start a sync; if lbshim is down, run lbshim doctor: %w", err)
+	}
+	return nil
 }
 
 func (t *trial) patchStatus(ctx context.Context, plan func(*corev1.Service) ipmode.Change) error {
