@@ -35,7 +35,8 @@ func (i issuer) renew(data map[string][]byte, now time.Time) (map[string][]byte,
 		if ca, err = tls.X509KeyPair(renewed[caCertKey], renewed[caKeyKey]); err != nil {
 			return nil, err
 		}
-	} else if pair, err := readKeyPair(data); err == nil && !isDue(pair.cert.Leaf, now) && pair.verify(pair.authorities, i.dnsName, now) == nil {
+	} else if pair, err := readKeyPair(data); err == nil && !isDue(pair.cert.Leaf, now) &&
+		pair.verify(pair.authorities, i.dnsName, now) == nil {
 		return nil, nil
 	}
 	if renewed[corev1.TLSCertKey], renewed[corev1.TLSPrivateKeyKey], err = sign(i.leafTemplate(ca.Leaf, now), &ca); err != nil {

@@ -129,7 +129,8 @@ func (s *secretSource) read(secret *corev1.Secret, now time.Time) (*keyPair, err
 	}
 	if invalid := (x509.CertificateInvalidError{}); errors.As(err, &invalid) && invalid.Reason == x509.Expired {
 		// The original quotes the time, so it would be logged anew each second.
-		err = fmt.Errorf("a certificate is valid only from %s to %s", invalid.Cert.NotBefore.Format(time.RFC3339), invalid.Cert.NotAfter.Format(time.RFC3339))
+		err = fmt.Errorf("a certificate is valid only from %s to %s", invalid.Cert.NotBefore.Format(time.RFC3339),
+			invalid.Cert.NotAfter.Format(time.RFC3339))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the Secret %s/%s is unusable: %w", s.opts.Namespace, s.opts.Secret, err)

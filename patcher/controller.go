@@ -30,9 +30,10 @@ type controller struct {
 }
 
 func newController(ctx context.Context, p *patcher) *controller {
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](50*time.Millisecond, 15*time.Second)
 	return &controller{
 		patcher: p,
-		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](50*time.Millisecond, 15*time.Second)),
+		queue:   workqueue.NewTypedRateLimitingQueue(retries),
 		events:  newEvents(ctx, p.Client, p.Log),
 		edits:   edits{byUID: map[types.UID]edit{}},
 	}

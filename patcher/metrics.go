@@ -32,7 +32,8 @@ const (
 
 var (
 	leaderDesc   = prometheus.NewDesc("lbshim_leader", "1 on the patcher that leads.", nil, nil)
-	servicesDesc = prometheus.NewDesc("lbshim_services", "LoadBalancer Services by the state of their ipMode. Only the leader reports it.", []string{"state"}, nil)
+	servicesDesc = prometheus.NewDesc("lbshim_services",
+		"LoadBalancer Services by the state of their ipMode. Only the leader reports it.", []string{"state"}, nil)
 )
 
 type metrics struct {
@@ -103,7 +104,8 @@ func (m *metrics) stateOf(svc *corev1.Service) serviceState {
 	switch {
 	case !ipmode.HasIP(svc):
 		return statePending
-	case m.cfg.IPMode.Action != config.ActionDisabled && ipmode.Plan(ipmode.Advise(m.cfg, svc, m.view.Select(svc), ipmode.Sync{}), svc).Mode != "":
+	case m.cfg.IPMode.Action != config.ActionDisabled &&
+		ipmode.Plan(ipmode.Advise(m.cfg, svc, m.view.Select(svc), ipmode.Sync{}), svc).Mode != "":
 		return stateWrong
 	case ipmode.Held(svc):
 		return stateHeld

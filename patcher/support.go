@@ -51,7 +51,8 @@ func (s *support) withIPMode(ctx context.Context, client kubernetes.Interface, s
 	}
 	if s.dropping.CompareAndSwap(false, true) {
 		s.gauge.Set(0)
-		s.log.Warn("the API server drops ipMode, so lbshim writes nothing until it stops: it needs Kubernetes 1.30, or 1.29 with the LoadBalancerIPMode feature gate")
+		s.log.Warn("the API server drops ipMode, so lbshim writes nothing until it stops: it needs Kubernetes 1.30, " +
+			"or 1.29 with the LoadBalancerIPMode feature gate")
 	}
 	return nil, nil
 }

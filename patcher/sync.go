@@ -109,7 +109,8 @@ func (c *controller) explain(svc *corev1.Service, decision ipmode.Decision, late
 	case unsure:
 		c.events.emit(svc, corev1.EventTypeWarning, api.EventUnsure, "Left ipMode as it is: "+decision.Message)
 	default:
-		c.events.emit(svc, corev1.EventTypeNormal, api.EventObserved, "Would set ipMode to Proxy, but ipMode.action is observe: "+decision.Message)
+		c.events.emit(svc, corev1.EventTypeNormal, api.EventObserved,
+			"Would set ipMode to Proxy, but ipMode.action is observe: "+decision.Message)
 	}
 	past.explained = decision.Reason
 }

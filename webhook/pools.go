@@ -23,7 +23,8 @@ func (r *reviewer) assignAddress(ctx context.Context, req *request, mutation adm
 		mutation, err = mutation.Assign(addresses...)
 	}
 	if err != nil {
-		r.Log.Error("no address reserved", "namespace", finding.Plain(req.service.Namespace), "name", finding.Plain(req.service.Name), "error", err)
+		r.Log.Error("no address reserved", "namespace", finding.Plain(req.service.Namespace), "name",
+			finding.Plain(req.service.Name), "error", err)
 	}
 	return mutation
 }

@@ -49,7 +49,8 @@ Exit status: 0 if no finding is an error, 1 if some are, 2 if input or usage is 
   lbshim check --provider scaleway -o yaml service.yaml`,
 		RunE: flags.run,
 	}
-	cmd.Flags().StringVar(&flags.provider, "provider", "", "Provider of the Services that have no loadBalancerClass; overrides the config's")
+	cmd.Flags().StringVar(&flags.provider, "provider", "",
+		"Provider of the Services that have no loadBalancerClass; overrides the config's")
 	cmd.Flags().StringVar(&flags.config, "config", "", "Config file, as in the chart's config value")
 	cmd.Flags().StringVarP(&flags.namespace, "namespace", "n", "default", "Namespace of the Services that name none")
 	cmd.Flags().StringVar(&flags.namespaceLabels, "namespace-labels", "", "Labels of the Services' namespaces, as key=value,key=value")
@@ -116,7 +117,8 @@ func (f *checkFlags) loadConfig() (*config.Config, error) {
 	name := cmp.Or(provider.Name(f.provider), cfg.Provider)
 	switch {
 	case name == provider.Auto:
-		return nil, fmt.Errorf("only a cluster's nodes can show the provider, so name it with --provider or in the config: %s", strings.Join(names, ", "))
+		return nil, fmt.Errorf("only a cluster's nodes can show the provider, "+
+			"so name it with --provider or in the config: %s", strings.Join(names, ", "))
 	case !slices.Contains(names, string(name)):
 		return nil, fmt.Errorf("--provider: %s is not a provider; use one of %s", finding.Quote(f.provider), strings.Join(names, ", "))
 	}
@@ -131,7 +133,8 @@ func (f *checkFlags) options(hasLabels bool) (check.Options, error) {
 	if hasLabels {
 		var err error
 		if options.NamespaceLabels, err = labels.ConvertSelectorToLabelsMap(f.namespaceLabels); err != nil {
-			return options, fmt.Errorf("--namespace-labels: %s is not a list of labels such as tier=gold,team=a", finding.Quote(f.namespaceLabels))
+			return options, fmt.Errorf("--namespace-labels: %s is not a list of labels such as tier=gold,team=a",
+				finding.Quote(f.namespaceLabels))
 		}
 	}
 	return options, nil

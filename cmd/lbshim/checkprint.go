@@ -49,7 +49,8 @@ func skipLine(skip check.Skip) string {
 
 func checkSummary(report *check.Report) string {
 	summary := fmt.Sprintf("%s: %s, %s, %s", plural(len(report.Services), "LoadBalancer Service"),
-		plural(report.Count(finding.Error), "error"), plural(report.Count(finding.Warning), "warning"), plural(report.Count(finding.Note), "note"))
+		plural(report.Count(finding.Error), "error"), plural(report.Count(finding.Warning), "warning"),
+		plural(report.Count(finding.Note), "note"))
 	if report.OtherObjects > 0 {
 		summary += "; " + plural(report.OtherObjects, "other object") + " skipped"
 	}

@@ -82,6 +82,7 @@ func printCleanup(w io.Writer, report cleanup.Report) {
 
 func warnOfIPMode(w io.Writer, report cleanup.Report) {
 	if slices.ContainsFunc(report.Steps, func(step cleanup.Step) bool { return step.Action == cleanup.ActionRevert }) {
-		fmt.Fprintln(w, "Warning: with VIP, pods bypass these load balancers again. An upgraded cloud controller may want Proxy, and sets it only at its next sync.")
+		fmt.Fprintln(w, "Warning: with VIP, pods bypass these load balancers again. An upgraded cloud controller may "+
+			"want Proxy, and sets it only at its next sync.")
 	}
 }

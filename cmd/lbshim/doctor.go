@@ -65,5 +65,6 @@ func printDoctor(w io.Writer, report doctor.Report) {
 			fmt.Fprintf(w, "%7s  %*s  fix: %s\n", "", width, "", result.Fix)
 		}
 	}
-	fmt.Fprintf(w, "\n%d passed, %d failed, %s, %d unknown\n", counts[doctor.Pass], counts[doctor.Fail], plural(counts[doctor.Warn], "warning"), counts[doctor.Unknown])
+	fmt.Fprintf(w, "\n%d passed, %d failed, %s, %d unknown\n", counts[doctor.Pass], counts[doctor.Fail],
+		plural(counts[doctor.Warn], "warning"), counts[doctor.Unknown])
 }

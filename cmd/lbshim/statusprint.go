@@ -62,7 +62,8 @@ func statusRemarks(report *status.Report) []string {
 		remarks = append(remarks, remark)
 	}
 	if unproven > 0 {
-		remarks = append(remarks, "on "+plural(unproven, "Service")+", Proxy may be left from lbshim; the cloud controller's next sync shows whether it stays")
+		remarks = append(remarks, "on "+plural(unproven, "Service")+
+			", Proxy may be left from lbshim; the cloud controller's next sync shows whether it stays")
 	}
 	return remarks
 }

@@ -57,7 +57,8 @@ func (t *translation) applyOrRestoreDefault(name provider.Intent) {
 	case entry.Default != "" && len(now) == 0 && (removed || len(before) > 0):
 		if t.applyDefault(name, entry.Default) {
 			if entry.Value != entry.Default {
-				t.warn(codeDefaultRestored, intent.Key(name), "nothing sets this any more, so it is back at %s, the default that the Service started with",
+				t.warn(codeDefaultRestored, intent.Key(name),
+					"nothing sets this any more, so it is back at %s, the default that the Service started with",
 					finding.Quote(string(entry.Default)))
 			}
 		} else {

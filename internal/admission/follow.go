@@ -44,7 +44,8 @@ func (t *translation) followPorts() {
 		if problem := t.write(name, inForce[name].Value); problem != nil {
 			t.state = before
 			if _, asked := t.svc.Annotations[intent.Key(name)]; !asked {
-				t.warn(codeDefaultSkipped, intent.Key(name), "the policy's default does not suit the new ports, and its keys stay as they were: %s", problem.Message)
+				t.warn(codeDefaultSkipped, intent.Key(name),
+					"the policy's default does not suit the new ports, and its keys stay as they were: %s", problem.Message)
 			} else {
 				t.refusals = append(t.refusals, *problem)
 			}

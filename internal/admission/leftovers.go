@@ -49,7 +49,8 @@ func (t *translation) dropDeniedLeftovers() {
 		}
 	}
 	for _, key := range sets.List(denied) {
-		t.warn(codeLeftoverRemoved, key, "this key was left from an earlier load balancer and the policy would deny it, so lbshim has removed it")
+		t.warn(codeLeftoverRemoved, key,
+			"this key was left from an earlier load balancer and the policy would deny it, so lbshim has removed it")
 	}
 	t.apply(unset(sets.List(denied)...))
 }

@@ -60,7 +60,8 @@ func (t *translation) carryRecord() {
 	t.keptText = t.old.Annotations[api.AnnotationApplied]
 	stored, err := intent.ParseRecord(t.keptText)
 	if err != nil {
-		t.warn(codeRecordUnreadable, api.AnnotationApplied, "lbshim cannot read the stored record (%v), so it takes every key for yours", err)
+		t.warn(codeRecordUnreadable, api.AnnotationApplied,
+			"lbshim cannot read the stored record (%v), so it takes every key for yours", err)
 		if !errors.Is(err, intent.ErrNewerRecord) {
 			t.keptText = ""
 		}

@@ -147,12 +147,14 @@ func (t *translation) reportTakeBacks() {
 			return has(t.req.Old, key, was.Wrote[key]) && (!present || sent == was.Wrote[key])
 		})
 		if !t.sameLoadBalancer(t.svc, with(t.svc, lost), name, was.Value) {
-			t.warn(codeTakenBack, intent.Key(name), "nothing asks for %s any more, so lbshim took back %s, which changes the load balancer; "+
-				"if your manifest has that setting, apply it again", finding.Quote(string(was.Value)), describe(lost.Set))
+			t.warn(codeTakenBack, intent.Key(name),
+				"nothing asks for %s any more, so lbshim took back %s, which changes the load balancer; "+
+					"if your manifest has that setting, apply it again", finding.Quote(string(was.Value)), describe(lost.Set))
 		}
 		if off := t.undo(name, was.Value, t.returned[name], ""); !t.sameLoadBalancer(t.svc, with(t.svc, off), name, was.Value) {
-			t.warn(codeKept, intent.Key(name), "the load balancer stays at %s, because the Service had %s before this annotation and has it again; "+
-				"to turn that off, %s", finding.Quote(string(was.Value)), describe(t.returned[name]), instructions(off))
+			t.warn(codeKept, intent.Key(name),
+				"the load balancer stays at %s, because the Service had %s before this annotation and has it again; "+
+					"to turn that off, %s", finding.Quote(string(was.Value)), describe(t.returned[name]), instructions(off))
 		}
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
-var errOtherKind = errors.New("it needs another kind of load balancer than the live one, which cannot be converted; create a new Service with it")
+var errOtherKind = errors.New("it needs another kind of load balancer than the live one, which cannot be converted; " +
+	"create a new Service with it")
 
 func (t *translation) served(svc *corev1.Service) intent.Service {
 	return intent.Service{Service: svc, Provider: t.provider, Config: t.cfg}

@@ -159,7 +159,8 @@ func explainType(err error) error {
 		return err
 	}
 	got := map[string]string{"array": "a list", "object": "a map", "bool": "true or false", "string": "text"}[mismatch.Value]
-	want := map[reflect.Kind]string{reflect.Slice: "a list", reflect.Bool: "true or false, unquoted", reflect.String: "text"}[mismatch.Type.Kind()]
+	want := map[reflect.Kind]string{reflect.Slice: "a list", reflect.Bool: "true or false, unquoted",
+		reflect.String: "text"}[mismatch.Type.Kind()]
 	advice := ""
 	if want == "text" && mismatch.Value != "array" && mismatch.Value != "object" {
 		advice = ": put the value in quotes"

@@ -46,7 +46,8 @@ func CheckKeys(annotations map[string]string) []finding.Finding {
 
 func resemblesDomain(domain string) bool {
 	const slips = 2
-	return strings.Contains(domain, "lbshim") || finding.Closest(strings.ToLower(domain)+"/", slips, []string{api.Prefix}, strings.ToLower) == 0
+	return strings.Contains(domain, "lbshim") ||
+		finding.Closest(strings.ToLower(domain)+"/", slips, []string{api.Prefix}, strings.ToLower) == 0
 }
 
 // closestName also finds a name that was cut short, such as client-ip, or written in the config's camel case.

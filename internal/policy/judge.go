@@ -135,7 +135,8 @@ func (j *judge) limits() {
 	switch class := j.Service.Spec.LoadBalancerClass; {
 	case j.Selection.UnmappedClass && class != nil:
 		j.report(codeUnmappedClass, "spec.loadBalancerClass", []string{fingerprint(j.Service)},
-			"limits load balancers, and lbshim cannot read those of class %s; remove the class, or have it mapped under classes in lbshim's config",
+			"limits load balancers, and lbshim cannot read those of class %s; remove the class, "+
+				"or have it mapped under classes in lbshim's config",
 			finding.Quote(*class))
 	case j.served.Provider == nil:
 		j.report(codeUnreadable, "spec.type", []string{fingerprint(j.Service)},

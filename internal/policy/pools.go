@@ -58,7 +58,8 @@ func (j *judge) sources() []source {
 		if _, hidden := j.scope.cfg.Pool(own); !hidden {
 			sources = append(sources, source{pool: own})
 		} else if !slices.Contains(sources, source{pool: own}) {
-			sources = append(sources, source{stray: "the provider's pool " + finding.Quote(own) + ", which is not lbshim's pool of that name", fact: "provider " + own})
+			sources = append(sources, source{stray: "the provider's pool " + finding.Quote(own) +
+				", which is not lbshim's pool of that name", fact: "provider " + own})
 		}
 	}
 	if len(sources) == 0 {
@@ -128,7 +129,8 @@ func (j *judge) fixedAddresses(aliases []*config.Pool) []source {
 		if at := slices.IndexFunc(pools, func(pool config.Pool) bool { return pool.Range().Contains(address) }); at >= 0 {
 			sources = append(sources, source{pool: pools[at].Name})
 		} else {
-			sources = append(sources, source{stray: finding.Plain(address.String()) + ", which is in no pool of lbshim's config", fact: address.String()})
+			sources = append(sources, source{stray: finding.Plain(address.String()) +
+				", which is in no pool of lbshim's config", fact: address.String()})
 		}
 	}
 	return sources

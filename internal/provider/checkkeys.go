@@ -34,9 +34,11 @@ func checkKnownKey(s service, k *key, name, value string, out *report) {
 	quoted, want := finding.Quote(value), k.value.want
 	switch {
 	case k.readIf != nil && !k.readIf(s):
-		out.warnf(codeIgnoredValue, name, "%s is not valid, though the controller does not get to it with the present settings; use %s", quoted, want)
+		out.warnf(codeIgnoredValue, name,
+			"%s is not valid, though the controller does not get to it with the present settings; use %s", quoted, want)
 	case k.onBad == fails:
-		out.errorf(codeInvalidValue, name, "the controller fails on %s, and the load balancer is not created or updated; use %s", quoted, want)
+		out.errorf(codeInvalidValue, name,
+			"the controller fails on %s, and the load balancer is not created or updated; use %s", quoted, want)
 	case k.onBad == readAsOff && looksOff(value):
 		out.warnf(codeIgnoredValue, name, "the controller does not know %s and takes it for off; use %s", quoted, want)
 	case k.onBad == readAsOff:
@@ -44,12 +46,15 @@ func checkKnownKey(s service, k *key, name, value string, out *report) {
 	case k.onBad == readAsDefault:
 		out.warnf(codeIgnoredValue, name, "the controller silently uses its default in place of %s; use %s", quoted, want)
 	default:
-		out.warnf(codeInvalidValue, name, "%s goes to the cloud unchecked, and is not a value that it is known to take; use %s", quoted, want)
+		out.warnf(codeInvalidValue, name,
+			"%s goes to the cloud unchecked, and is not a value that it is known to take; use %s", quoted, want)
 	}
 }
 
 func (p *Provider) warnTooNew(k *key, name string, out *report) {
-	out.warnf(codeKeyTooNew, name, "the controller reads this key from %s and providerVersion is %s, so it has no effect; upgrade the controller or correct providerVersion",
+	out.warnf(codeKeyTooNew, name,
+		"the controller reads this key from %s and providerVersion is %s, so it has no effect; "+
+			"upgrade the controller or correct providerVersion",
 		k.since, finding.Plain(p.version))
 }
 
@@ -64,7 +69,8 @@ func (p *Provider) checkStrayKey(name string, out *report) {
 	_, ownPrefix := p.vendor.cutPrefix(name)
 	if !ownPrefix {
 		if owner := p.set.owner(name); owner != nil && owner != p {
-			out.warnf(codeForeignKey, name, "this key is for %s, and %s does not read it; %s", owner.vendor.title, title, p.equivalent(owner, name))
+			out.warnf(codeForeignKey, name, "this key is for %s, and %s does not read it; %s", owner.vendor.title,
+				title, p.equivalent(owner, name))
 			return
 		}
 	}
@@ -77,7 +83,8 @@ func (p *Provider) checkStrayKey(name string, out *report) {
 	if meant := p.spelling.suggest(name, ownPrefix); meant != "" {
 		out.warnf(codeUnknownKey, name, "%s does not read this key; did you mean %s?", title, meant)
 	} else if ownPrefix {
-		out.warnf(codeUnknownKey, name, "%s does not read this key as of %s; remove it, unless a newer controller does", title, p.vendor.versionRead)
+		out.warnf(codeUnknownKey, name, "%s does not read this key as of %s; remove it, unless a newer controller does",
+			title, p.vendor.versionRead)
 	}
 }
 

@@ -62,7 +62,8 @@ func (c Custom) Validate(path *field.Path) field.ErrorList {
 	}
 	errs = append(errs, invalidIf(path.Child("name"), string(c.Name), validation.IsDNS1123Label(string(c.Name)))...)
 	if c.Proxies == nil {
-		errs = append(errs, field.Required(path.Child("proxies"), "true if the load balancer connects to node ports or pods, false if packets keep its IP as their destination"))
+		errs = append(errs, field.Required(path.Child("proxies"),
+			"true if the load balancer connects to node ports or pods, false if packets keep its IP as their destination"))
 	}
 	for i, prefix := range c.ProviderIDPrefixes {
 		if prefix == "" {
@@ -103,7 +104,8 @@ func (m Match) validate(path *field.Path) field.ErrorList {
 		errs = append(errs, field.Forbidden(path.Child("listItem"), "give values or listItem, not both"))
 	}
 	if strings.ContainsAny(strings.ReplaceAll(m.ListItem, portPlaceholder, ""), ",{}") {
-		errs = append(errs, field.Invalid(path.Child("listItem"), m.ListItem, "give one item, without commas; the only placeholder is "+portPlaceholder))
+		errs = append(errs, field.Invalid(path.Child("listItem"), m.ListItem,
+			"give one item, without commas; the only placeholder is "+portPlaceholder))
 	}
 	if i := slices.Index(m.Values, ""); i >= 0 {
 		errs = append(errs, field.Required(path.Child("values").Index(i), "an empty annotation always counts as off"))
@@ -262,12 +264,14 @@ func (c Custom) writeProxy(s service, version ProxyVersion) (Edit, error) {
 			edit = edit.with(m.Annotation, m.OffValue)
 		}
 	}
-	chosen := slices.IndexFunc(c.ProxyProtocol, func(m ProxyMatch) bool { return len(m.Values) > 0 && (version == ProxyOn || version == m.Version) })
+	chosen := slices.IndexFunc(c.ProxyProtocol,
+		func(m ProxyMatch) bool { return len(m.Values) > 0 && (version == ProxyOn || version == m.Version) })
 	switch {
 	case chosen >= 0:
 		edit = setKey(c.ProxyProtocol[chosen].Annotation, c.ProxyProtocol[chosen].Values[0])
 	case version != ProxyNone:
-		return Edit{}, fmt.Errorf(`the declaration of %s has no proxyProtocol entry with values and version %s; use "true"`, c.Name, version)
+		return Edit{}, fmt.Errorf(`the declaration of %s has no proxyProtocol entry with values and version `+
+			`%s; use "true"`, c.Name, version)
 	}
 	// Any other annotation that turns PROXY on would contradict the edit.
 	for _, m := range c.ProxyProtocol {

@@ -16,14 +16,17 @@ func (s *Set) CheckDefault(name, value string) []finding.Finding {
 		if meant := s.suggestDefault(name); meant != "" {
 			out.warnf(codeUnknownKey, name, "no provider is known to read this key, so it has no effect; did you mean %s?", meant)
 		} else {
-			out.warnf(codeUnknownKey, name, "no provider is known to read this key, so it has no effect; remove it, unless a newer controller does")
+			out.warnf(codeUnknownKey, name,
+				"no provider is known to read this key, so it has no effect; remove it, unless a newer controller does")
 		}
 	case !k.value.accepts(value) && k.onBad == unchecked:
 		out.warnf(codeInvalidValue, name, "%s is not a value that the cloud is known to take; use %s", finding.Quote(value), k.value.want)
 	case !k.value.accepts(value):
 		out.errorf(codeInvalidValue, name, "use %s", k.value.want)
 	case !slices.Contains(s.inUse(), reader):
-		out.warnf(codeForeignKey, name, "this key is for %s, which serves no Service under this config; remove it, or correct provider", reader.vendor.title)
+		out.warnf(codeForeignKey, name,
+			"this key is for %s, which serves no Service under this config; remove it, or correct provider",
+			reader.vendor.title)
 	case reader.tooNew[k.name]:
 		reader.warnTooNew(k, name, &out)
 	}

@@ -49,7 +49,8 @@ type KeyDescription struct {
 	CreationOnly bool   `json:"creationOnly,omitempty"`
 }
 
-var badValueEffects = map[badValue]string{fails: "fails", readAsOff: "read as off", readAsDefault: "read as the default", unchecked: "not checked"}
+var badValueEffects = map[badValue]string{fails: "fails", readAsOff: "read as off",
+	readAsDefault: "read as the default", unchecked: "not checked"}
 
 // Describe returns every provider's description: the custom ones, then the built-in ones.
 func (s *Set) Describe() []Description {

@@ -40,7 +40,8 @@ func checkHazards(s service, r Reading, out *report) {
 	}
 	if names := s.Annotations[externalDNSHostname]; names != "" && r.cause.privateAddress != "" && !r.HostnameOnly {
 		out.warnf(codePrivateAddressInDNS, r.cause.privateAddress,
-			`the status also lists the load balancer's private address, and external-dns publishes it for %s; set this key to "true"`, finding.Quote(names))
+			`the status also lists the load balancer's private address, and external-dns publishes it for %s; `+
+				`set this key to "true"`, finding.Quote(names))
 	}
 }
 
@@ -50,7 +51,9 @@ func checkAskedVIP(s service, r Reading, out *report) {
 	}
 	name := s.provider.keyAbout(topicIPMode).name
 	out.notef(codeVIPBypass, name,
-		"with %s, pods skip the load balancer and its PROXY header or TLS termination, so their connections to this address are likely to fail; remove the key unless that is meant", finding.Quote(s.get(name)))
+		"with %s, pods skip the load balancer and its PROXY header or TLS termination, "+
+			"so their connections to this address are likely to fail; remove the key unless that is meant",
+		finding.Quote(s.get(name)))
 }
 
 func checkHostname(s service, r Reading, out *report) {
@@ -61,18 +64,24 @@ func checkHostname(s service, r Reading, out *report) {
 	value := s.get(name)
 	if r.Path == PathPassThrough && r.PathAssumed && s.built() {
 		out.warnf(codeHostnamePassThrough, name,
-			"%s takes the IP out of the status, which hangs outside traffic if this load balancer passes packets through, as is assumed; state its real type, or set providerVersion if the controller is older", finding.Quote(value))
+			"%s takes the IP out of the status, which hangs outside traffic if this load balancer passes packets "+
+				"through, as is assumed; state its real type, or set providerVersion if the controller is older",
+			finding.Quote(value))
 	} else if r.Path == PathPassThrough {
 		out.warnf(codeHostnamePassThrough, name,
-			"%s takes the IP out of the status, and nodes need it there to accept this load balancer's packets, so outside traffic is likely to hang; remove the key", finding.Quote(value))
+			"%s takes the IP out of the status, and nodes need it there to accept this load balancer's packets, "+
+				"so outside traffic is likely to hang; remove the key", finding.Quote(value))
 	} else if r.AnyProxy() || r.AnyTLS() {
 		out.notef(CodeHostnameWorkaround, name,
-			"%s takes the IP out of the status so that pods go through the load balancer, which ipMode Proxy does with the IP in place; remove the key unless something else needs it", finding.Quote(value))
+			"%s takes the IP out of the status so that pods go through the load balancer, "+
+				"which ipMode Proxy does with the IP in place; remove the key unless something else needs it",
+			finding.Quote(value))
 	}
 	for published := range strings.SplitSeq(s.Annotations[externalDNSHostname], ",") {
 		if published != "" && strings.EqualFold(strings.Trim(published, " ."), strings.Trim(value, " .")) {
 			out.warnf(codeHostnameLoop, name,
-				"the status holds only %s, so external-dns can only point that name at itself; remove the key, or give it a name that has its own address record", finding.Quote(value))
+				"the status holds only %s, so external-dns can only point that name at itself; remove the key, "+
+					"or give it a name that has its own address record", finding.Quote(value))
 			return
 		}
 	}
@@ -85,7 +94,9 @@ func checkSourceRanges(s service, r Reading, out *report) {
 	}
 	if v := s.provider.vendor; v.ignoresSourceRanges {
 		if restricts(ranges) {
-			out.warnf(codeNoEffect, field, "%s does not limit clients to %s, so anyone can connect through the load balancer; filter them in a firewall or in the backend",
+			out.warnf(codeNoEffect, field,
+				"%s does not limit clients to %s, so anyone can connect through the load balancer; "+
+					"filter them in a firewall or in the backend",
 				v.title, finding.Quote(ranges))
 		}
 		ranges = ""
@@ -103,7 +114,8 @@ func checkSourceRanges(s service, r Reading, out *report) {
 	}
 	if limited {
 		out.warnf(codeSourceRanges, field,
-			"with ipMode Proxy, pods reach this Service through the load balancer, which admits only %s; make sure that this covers the cluster's outgoing addresses", finding.Quote(ranges))
+			"with ipMode Proxy, pods reach this Service through the load balancer, which admits only %s; "+
+				"make sure that this covers the cluster's outgoing addresses", finding.Quote(ranges))
 	}
 }
 
@@ -113,13 +125,15 @@ func checkSpecIP(s service, out *report) {
 	switch ip, p := s.Spec.LoadBalancerIP, s.provider; {
 	case ip == "":
 	case p.readsSpecIP() && !ipAddress.accepts(ip):
-		out.errorf(codeInvalidValue, FieldLoadBalancerIP, "%s is not an IP address, so the Service gets none; correct or remove it", finding.Quote(ip))
+		out.errorf(codeInvalidValue, FieldLoadBalancerIP,
+			"%s is not an IP address, so the Service gets none; correct or remove it", finding.Quote(ip))
 	case !p.readsSpecIP() && p.vendor.source != "":
 		fix := "remove it"
 		if k := p.keyAbout(topicAddress); k != nil && k.topic&topicInternal == 0 {
 			fix = "a fixed address goes in " + k.name
 		}
-		out.warnf(codeNoEffect, FieldLoadBalancerIP, "%s does not read this field, so %s is not requested; %s", p.vendor.title, finding.Quote(ip), fix)
+		out.warnf(codeNoEffect, FieldLoadBalancerIP, "%s does not read this field, so %s is not requested; %s",
+			p.vendor.title, finding.Quote(ip), fix)
 	}
 }
 
@@ -140,14 +154,19 @@ func checkFamilies(s service, r Reading, out *report) {
 	first := r.Addresses[0]
 	switch policy, families := s.familyPolicy(), s.Spec.IPFamilies; {
 	case policy == corev1.IPFamilyPolicyRequireDualStack && len(r.Addresses) == 1:
-		out.addf(severity, codeAddressFamily, field, "the Service requires both IP families and requests only %s; request one address of each family, or make it single-stack",
+		out.addf(severity, codeAddressFamily, field,
+			"the Service requires both IP families and requests only %s; request one address of each family, "+
+				"or make it single-stack",
 			finding.Plain(first.String()))
 	case policy != corev1.IPFamilyPolicySingleStack:
 	case slices.ContainsFunc(r.Addresses, func(other netip.Addr) bool { return other.Is4() != first.Is4() }):
-		out.addf(severity, codeAddressFamily, field, "the Service is single-stack and requests both IP families in %s; request one address, or set spec.ipFamilyPolicy",
+		out.addf(severity, codeAddressFamily, field,
+			"the Service is single-stack and requests both IP families in %s; request one address, "+
+				"or set spec.ipFamilyPolicy",
 			finding.Quote(s.get(field)))
 	case len(families) > 0 && !slices.Contains(families, familyOf(first)):
-		out.addf(severity, codeAddressFamily, field, "%s is an %s address, which spec.ipFamilies does not list; request one of the Service's family",
+		out.addf(severity, codeAddressFamily, field,
+			"%s is an %s address, which spec.ipFamilies does not list; request one of the Service's family",
 			finding.Plain(first.String()), familyOf(first))
 	}
 }
@@ -160,7 +179,9 @@ func checkNodePorts(s service, r Reading, out *report) {
 	}
 	for _, read := range r.Ports {
 		if port := &s.Spec.Ports[read.Index]; port.NodePort == 0 {
-			out.warnf(codeNoNodePort, "spec.allocateLoadBalancerNodePorts", "the load balancer connects to node ports, and port %d has none; remove this field, or set nodePort", port.Port)
+			out.warnf(codeNoNodePort, "spec.allocateLoadBalancerNodePorts",
+				"the load balancer connects to node ports, and port %d has none; remove this field, or set nodePort",
+				port.Port)
 		}
 	}
 }
@@ -178,21 +199,28 @@ func checkPort(s service, why cause, read Port, out *report) {
 	field := func(name string) string { return cmp.Or(name, portField(read.Index, "port")) }
 	if !isTCP(port) {
 		if read.hasProxy() && !why.udpProxyFails {
-			out.warnf(codeProxyOnUDP, field(why.proxy), "the PROXY protocol also covers %s port %d, where the load balancer is not known to support it; move that port to a Service of its own",
+			out.warnf(codeProxyOnUDP, field(why.proxy),
+				"the PROXY protocol also covers %s port %d, where the load balancer is not known to support it; "+
+					"move that port to a Service of its own",
 				finding.Plain(string(port.Protocol)), port.Port)
 		}
 		return
 	}
 	if read.TLS && !read.reencrypts && namedLikeTLS(port.TargetPort.StrVal) {
 		out.warnf(codeTLSToTLSBackend, portField(read.Index, "targetPort"),
-			"the load balancer decrypts port %d and sends plain text to %s, which is named like a TLS port; point targetPort at the backend's plain port",
+			"the load balancer decrypts port %d and sends plain text to %s, which is named like a TLS port; "+
+				"point targetPort at the backend's plain port",
 			port.Port, finding.Quote(port.TargetPort.StrVal))
 	}
 	if read.TLS && port.Port == httpPort {
-		out.warnf(codeTLSOnHTTPPort, field(why.tls), "the load balancer expects TLS on port 80 too, so plain HTTP clients fail there; limit TLS to the ports that need it, or remove port 80")
+		out.warnf(codeTLSOnHTTPPort, field(why.tls),
+			"the load balancer expects TLS on port 80 too, so plain HTTP clients fail there; "+
+				"limit TLS to the ports that need it, or remove port 80")
 	}
 	if read.HTTP && !read.TLS && (port.Port == httpsPort || namedLikeTLS(port.Name)) {
-		out.warnf(codeHTTPOnTLSPort, field(why.http), "the load balancer expects plain HTTP on port %d, so TLS clients fail there; forward that port as TCP, or give it a certificate", port.Port)
+		out.warnf(codeHTTPOnTLSPort, field(why.http),
+			"the load balancer expects plain HTTP on port %d, so TLS clients fail there; forward that port as TCP, "+
+				"or give it a certificate", port.Port)
 	}
 }
 

@@ -17,7 +17,9 @@ func sharesValue(s service, peers []service, name string) bool {
 // checkSoleUser is for a key that names a load balancer which cannot serve two Services.
 func checkSoleUser(s service, peers []service, name string, out *report) {
 	if sharesValue(s, peers, name) {
-		out.errorf(codeSharedBalancer, name, "another Service also names the load balancer %s, so each would overwrite the other's ports and deleting either removes it; use another value, or remove the key",
+		out.errorf(codeSharedBalancer, name,
+			"another Service also names the load balancer %s, "+
+				"so each would overwrite the other's ports and deleting either removes it; use another value, or remove the key",
 			finding.Quote(s.Annotations[name]))
 	}
 }

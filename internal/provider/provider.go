@@ -132,7 +132,9 @@ func (p *Provider) CheckChange(old, svc *corev1.Service) []finding.Finding {
 	var out report
 	for i := range p.vendor.keys {
 		if k := &p.vendor.keys[i]; k.creationOnly && changed(before, after, k.name) && after.get(k.name) != "" {
-			out.warnf(codeChangeIgnored, k.name, "only a new load balancer reads this key, so the live one does not change to %s; recreate the Service to apply it",
+			out.warnf(codeChangeIgnored, k.name,
+				"only a new load balancer reads this key, so the live one does not change to %s; "+
+					"recreate the Service to apply it",
 				finding.Quote(after.get(k.name)))
 		}
 	}

@@ -13,7 +13,9 @@ func checkSoleHolder(s service, peers []service, field string, requested func(se
 		return
 	}
 	if slices.ContainsFunc(peers, func(peer service) bool { return requested(peer) == address || peer.holdsIP(address) }) {
-		out.errorf(CodeAddressInUse, field, "another Service has or requests %s, and it can serve only one load balancer; choose another address, or free this one first",
+		out.errorf(CodeAddressInUse, field,
+			"another Service has or requests %s, and it can serve only one load balancer; choose another address, "+
+				"or free this one first",
 			finding.Quote(address))
 	}
 }

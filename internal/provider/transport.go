@@ -30,7 +30,8 @@ func checkTransport(port *corev1.ServicePort, forwarded corev1.Protocol, field, 
 func refusePorts(s service, protocol corev1.Protocol, fix string, out *report) {
 	for i := range s.Spec.Ports {
 		if port := &s.Spec.Ports[i]; protocolOf(port) == protocol {
-			out.errorf(codeUnsupportedPort, portField(i, "protocol"), "the controller fails on %s port %d, and the load balancer is not created or updated; %s",
+			out.errorf(codeUnsupportedPort, portField(i, "protocol"),
+				"the controller fails on %s port %d, and the load balancer is not created or updated; %s",
 				protocol, port.Port, fix)
 		}
 	}

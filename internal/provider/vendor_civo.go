@@ -33,10 +33,12 @@ var civo = vendor{
 	prefixes:            []string{civoPrefix},
 	ignoresSourceRanges: true,
 	keys: []key{
-		{name: civoProxy, value: valueType{`"send-proxy", "send-proxy-v2", or no value for off`, oneOf("", "send-proxy", "send-proxy-v2").valid}, onBad: unchecked, topic: topicProxy, writtenBack: true},
+		{name: civoProxy, value: valueType{`"send-proxy", "send-proxy-v2", or no value for off`,
+			oneOf("", "send-proxy", "send-proxy-v2").valid}, onBad: unchecked, topic: topicProxy, writtenBack: true},
 		{name: civoProtocol, value: orEmpty(oneOfAnyCase("tcp", "udp", "http")), onBad: unchecked, topic: topicL4, since: "v0.0.8"},
 		{name: civoAddress, value: valueType{want: "a reserved IP or its name"}, topic: topicAddress, since: "v0.0.7"},
-		{name: civoPrefix + "loadbalancer-algorithm", value: orEmpty(oneOf("round_robin", "least_connections")), onBad: unchecked, topic: topicAlgorithm, writtenBack: true},
+		{name: civoPrefix + "loadbalancer-algorithm", value: orEmpty(oneOf("round_robin", "least_connections")),
+			onBad: unchecked, topic: topicAlgorithm, writtenBack: true},
 		{name: civoMaxRequests, value: orEmpty(integer), topic: topicSize, writtenBack: true, since: "v0.1.0"},
 		{name: civoPrefix + "server-timeout", value: orEmpty(duration), onBad: unchecked, writtenBack: true, since: "v0.1.4"},
 		{name: civoPrefix + "client-timeout", value: orEmpty(duration), onBad: unchecked, writtenBack: true, since: "v0.1.4"},
@@ -51,8 +53,9 @@ var civo = vendor{
 		IntentIPPool:        "one reserved IPv4 address can be requested",
 		IntentL4:            "the port's own protocol by default; HTTP covers all ports",
 	},
-	notes: []string{"With the PROXY protocol on, the controller publishes a hostname and no IP, so pods already go through the load balancer and there is no ipMode to set."},
-	read:  readCivo, check: checkCivo, checkChange: checkCivoChange, checkPeers: checkCivoPeers,
+	notes: []string{"With the PROXY protocol on, the controller publishes a hostname and no IP, " +
+		"so pods already go through the load balancer and there is no ipMode to set."},
+	read: readCivo, check: checkCivo, checkChange: checkCivoChange, checkPeers: checkCivoPeers,
 	writeProxy: writeCivoProxy, writeL4: writeCivoL4, writeAddress: writeCivoAddress,
 }
 
@@ -87,7 +90,8 @@ func readCivo(s service) Reading {
 }
 
 func checkCivo(s service, _ Reading, out *report) {
-	forwarded, known := map[string]corev1.Protocol{"tcp": corev1.ProtocolTCP, "http": corev1.ProtocolTCP, "udp": corev1.ProtocolUDP}[strings.ToLower(s.get(civoProtocol))]
+	forwarded, known := map[string]corev1.Protocol{"tcp": corev1.ProtocolTCP, "http": corev1.ProtocolTCP,
+		"udp": corev1.ProtocolUDP}[strings.ToLower(s.get(civoProtocol))]
 	if !known {
 		return
 	}
@@ -99,9 +103,12 @@ func checkCivo(s service, _ Reading, out *report) {
 func checkCivoChange(old, s service, out *report) {
 	switch was, is := old.get(civoProxy), s.get(civoProxy); {
 	case was != "" && is == "":
-		out.warnf(codeChangeIgnored, civoProxy, "the controller sends no value in place of %s, so the PROXY protocol may stay on; recreate the Service to be sure", finding.Quote(was))
+		out.warnf(codeChangeIgnored, civoProxy,
+			"the controller sends no value in place of %s, so the PROXY protocol may stay on; "+
+				"recreate the Service to be sure", finding.Quote(was))
 	case was == "" && is != "":
-		out.warnf(codeRiskyChange, civoProxy, "%s takes the IP out of the status; point whatever reads it there at the hostname", finding.Quote(is))
+		out.warnf(codeRiskyChange, civoProxy,
+			"%s takes the IP out of the status; point whatever reads it there at the hostname", finding.Quote(is))
 	}
 	if changed(old, s, civoAddress) && !s.holdsIP(s.get(civoAddress)) {
 		out.disruptive(civoAddress, old.get(civoAddress), s.get(civoAddress), "gives the load balancer another IP")
@@ -115,7 +122,8 @@ func checkCivoChange(old, s service, out *report) {
 		out.disruptive(name, old.get(name), s.get(name), "makes the controller lose the load balancer, and fail or create another")
 	}
 	if requests := s.get(civoMaxRequests); requests != "" && old.get(civoMaxRequests) != "" && changed(old, s, civoMaxRequests) {
-		out.warnf(codeRiskyChange, civoMaxRequests, "resizing to %s takes the load balancer down briefly; do it at a quiet time", finding.Quote(requests))
+		out.warnf(codeRiskyChange, civoMaxRequests,
+			"resizing to %s takes the load balancer down briefly; do it at a quiet time", finding.Quote(requests))
 	}
 }
 
@@ -125,7 +133,8 @@ func checkCivoPeers(s service, peers []service, out *report) {
 
 func writeCivoProxy(s service, version ProxyVersion) (Edit, error) {
 	if version != ProxyNone && !s.onlyTCP() {
-		return Edit{}, errors.New("the PROXY protocol on Civo covers every port, and is not known to work over UDP; keep it to Services that have only TCP ports")
+		return Edit{}, errors.New("the PROXY protocol on Civo covers every port, and is not known to work over UDP; " +
+			"keep it to Services that have only TCP ports")
 	}
 	return setKey(civoProxy, civoVersions[versionInUse(version, readCivo(s), ProxyV2)]), nil
 }

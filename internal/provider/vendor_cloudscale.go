@@ -42,7 +42,8 @@ var cloudscale = vendor{
 
 func readCloudscale(s service) Reading {
 	r := Reading{Unsure: s.provider.vendor.leftAlone, HostnameOnly: s.get(cloudscaleHostname) != ""}
-	if mode := corev1.LoadBalancerIPMode(s.get(cloudscaleIPMode)); mode == corev1.LoadBalancerIPModeProxy || mode == corev1.LoadBalancerIPModeVIP {
+	if mode := corev1.LoadBalancerIPMode(s.get(cloudscaleIPMode)); mode == corev1.LoadBalancerIPModeProxy ||
+		mode == corev1.LoadBalancerIPModeVIP {
 		r.AskedIPMode = mode
 	}
 	r.NativeProxy = s.atLeast(cloudscaleNativeSince) && !r.HostnameOnly && r.AskedIPMode != corev1.LoadBalancerIPModeVIP

@@ -29,8 +29,10 @@ var cloudstack = vendor{
 	keys: []key{
 		{name: cloudstackProxy, value: oneOf("true", "false"), onBad: readAsOff, topic: topicProxy},
 		{name: cloudstackHostname, value: text, topic: topicHostname, since: "v1.1.0"},
-		{name: cloudstackSources, value: valueType{"CIDR ranges joined by commas", orEmpty(listOf(trimmed(cidr))).valid}, topic: topicSourceRanges, since: "v1.2.0"},
-		{name: cloudstackPrefix + "ip-associated-by-controller", value: oneOf("true", "false"), onBad: readAsDefault, writtenBack: true, since: "v1.2.0"},
+		{name: cloudstackSources, value: valueType{"CIDR ranges joined by commas",
+			orEmpty(listOf(trimmed(cidr))).valid}, topic: topicSourceRanges, since: "v1.2.0"},
+		{name: cloudstackPrefix + "ip-associated-by-controller", value: oneOf("true", "false"), onBad: readAsDefault,
+			writtenBack: true, since: "v1.2.0"},
 	},
 	support: map[Intent]string{
 		IntentProxyProtocol: "v1, on all TCP ports or none",
@@ -65,19 +67,26 @@ func checkCloudStack(s service, r Reading, out *report) {
 }
 
 func checkCloudStackChange(old, s service, out *report) {
-	if _, kept := commonPort(s, old); kept && old.carries(corev1.ProtocolTCP) && s.carries(corev1.ProtocolTCP) && readCloudStack(old).AnyProxy() != readCloudStack(s).AnyProxy() {
+	if _, kept := commonPort(s, old); kept && old.carries(corev1.ProtocolTCP) && s.carries(corev1.ProtocolTCP) &&
+		readCloudStack(old).AnyProxy() != readCloudStack(s).AnyProxy() {
 		out.disruptive(cloudstackProxy, old.get(cloudstackProxy), s.get(cloudstackProxy),
-			"replaces each TCP rule: CloudStack either refuses the overlap, or the port's firewall rule goes with the old one until the next sync")
+			"replaces each TCP rule: CloudStack either refuses the overlap, "+
+				"or the port's firewall rule goes with the old one until the next sync")
 	}
 	switch from, to := old.specIP(), s.specIP(); {
 	case from == to || s.holdsIP(to):
 	case s.holdsIP(from):
-		out.disruptive(FieldLoadBalancerIP, from, to, "does not move the load balancer, and makes the controller release the old address when the Service is deleted")
+		out.disruptive(FieldLoadBalancerIP, from, to,
+			"does not move the load balancer, and makes the controller release the old address when the Service is deleted")
 	case to != "":
-		out.warnf(codeChangeIgnored, FieldLoadBalancerIP, "the live load balancer keeps its address and does not move to %s; recreate the Service to apply it", finding.Quote(to))
+		out.warnf(codeChangeIgnored, FieldLoadBalancerIP,
+			"the live load balancer keeps its address and does not move to %s; recreate the Service to apply it",
+			finding.Quote(to))
 	}
 	if changed(old, s, cloudstackSources) {
-		out.warnf(codeRiskyChange, cloudstackSources, "before CloudStack 4.22 the change to %s recreates each rule, which drops connections; make it at a quiet time", finding.Quote(s.get(cloudstackSources)))
+		out.warnf(codeRiskyChange, cloudstackSources,
+			"before CloudStack 4.22 the change to %s recreates each rule, which drops connections; "+
+				"make it at a quiet time", finding.Quote(s.get(cloudstackSources)))
 	}
 }
 
@@ -88,7 +97,9 @@ func checkCloudStackPeers(s service, peers []service, out *report) {
 			continue
 		}
 		if port, ok := commonPort(s, peer); ok {
-			out.errorf(CodeAddressInUse, FieldLoadBalancerIP, "another Service has port %d on %s, so this one gets no rule for it; choose another address or port", port, finding.Quote(ip))
+			out.errorf(CodeAddressInUse, FieldLoadBalancerIP,
+				"another Service has port %d on %s, so this one gets no rule for it; choose another address or port",
+				port, finding.Quote(ip))
 			return
 		}
 	}

@@ -57,13 +57,15 @@ const codeWrongKind finding.Code = "wrong-kind-of-load-balancer"
 
 var (
 	doPortList  = listOf(valueType{"a port number", integer.valid})
-	doHostnames = valueType{"a DNS name without a final dot", func(v string) bool { return v == "" || statusHostname.accepts(strings.ToLower(v)) }}
-	doUnsigned  = valueType{"a whole number, not negative", parses(func(v string) (uint64, error) { return strconv.ParseUint(v, 10, 64) })}
-	doSize      = valueType{"a number of nodes", func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 0 }}
-	doRules     = valueType{"a list of ip:ADDRESS or cidr:RANGE joined by commas", orEmpty(listOf(trimmed(valueType{valid: func(rule string) bool {
-		kind, value, _ := strings.Cut(rule, ":")
-		return kind == "ip" && ipAddress.accepts(value) || kind == "cidr" && cidr.accepts(value)
-	}}))).valid}
+	doHostnames = valueType{"a DNS name without a final dot",
+		func(v string) bool { return v == "" || statusHostname.accepts(strings.ToLower(v)) }}
+	doUnsigned = valueType{"a whole number, not negative", parses(func(v string) (uint64, error) { return strconv.ParseUint(v, 10, 64) })}
+	doSize     = valueType{"a number of nodes", func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 0 }}
+	doRules    = valueType{"a list of ip:ADDRESS or cidr:RANGE joined by commas",
+		orEmpty(listOf(trimmed(valueType{valid: func(rule string) bool {
+			kind, value, _ := strings.Cut(rule, ":")
+			return kind == "ip" && ipAddress.accepts(value) || kind == "cidr" && cidr.accepts(value)
+		}}))).valid}
 )
 
 var digitalOcean = vendor{
@@ -90,11 +92,14 @@ var digitalOcean = vendor{
 			{name: doID, value: text, topic: topicAdoption, writtenBack: true},
 			{name: doNetwork, value: orEmpty(oneOf("EXTERNAL", "INTERNAL")), since: "v0.1.53", topic: topicInternal},
 			{name: doNetworkStack, value: orEmpty(oneOf("IPV4", "DUALSTACK")), since: "v0.1.63"},
-			{name: doPrefix + "ip", value: orEmpty(trimmed(ipAddress)), onBad: unchecked, since: doUnreleased, topic: topicAddress, creationOnly: true},
+			{name: doPrefix + "ip", value: orEmpty(trimmed(ipAddress)), onBad: unchecked, since: doUnreleased,
+				topic: topicAddress, creationOnly: true},
 			{name: doSubnet, value: text, since: doUnreleased, topic: topicPool},
 			{name: doSizeUnit, value: orEmpty(doSize), topic: topicSize},
-			{name: doSizeSlug, value: orEmpty(oneOf("lb-small", "lb-medium", "lb-large")), deprecated: "use " + doSizeUnit, topic: topicSize},
-			{name: doPrefix + "algorithm", value: oneOf("round_robin", "least_connections"), onBad: readAsDefault, deprecated: "it has no effect, so remove it", topic: topicAlgorithm},
+			{name: doSizeSlug, value: orEmpty(oneOf("lb-small", "lb-medium", "lb-large")),
+				deprecated: "use " + doSizeUnit, topic: topicSize},
+			{name: doPrefix + "algorithm", value: oneOf("round_robin", "least_connections"), onBad: readAsDefault,
+				deprecated: "it has no effect, so remove it", topic: topicAlgorithm},
 			{name: doSticky, value: oneOf("none", "cookies"), onBad: readAsOff, topic: topicStickiness},
 			{name: doCookieTTL, value: integer, readIf: doUsesCookies},
 			{name: doCheckPort, value: integer, readIf: doOverridesCheck},
@@ -117,9 +122,13 @@ var digitalOcean = vendor{
 		IntentL4:            "TCP by default; HTTP needs a REGIONAL load balancer",
 	},
 	notes: []string{
-		"With no `type`, controllers from v0.1.61 build a `REGIONAL_NETWORK` load balancer, which never gets `Proxy`. If yours is older, set `providerVersion`; if it runs with `DEFAULT_LB_TYPE`, put that `type` in `providerDefaults`.",
-		"Controllers write `type` back from v0.1.60. A live Service without it probably has an older controller and a `REGIONAL` load balancer, but stays at `VIP` until `providerVersion` or `type` says so.",
-		"Editing `type` converts nothing: the controller writes the real type back. Enforce mode denies that edit. lbshim records which kind is at each address, so a network load balancer never gets `Proxy` from such an edit.",
+		"With no `type`, controllers from v0.1.61 build a `REGIONAL_NETWORK` load balancer, " +
+			"which never gets `Proxy`. If yours is older, set `providerVersion`; if it runs with `DEFAULT_LB_TYPE`, " +
+			"put that `type` in `providerDefaults`.",
+		"Controllers write `type` back from v0.1.60. A live Service without it probably has an older controller and " +
+			"a `REGIONAL` load balancer, but stays at `VIP` until `providerVersion` or `type` says so.",
+		"Editing `type` converts nothing: the controller writes the real type back. Enforce mode denies that edit. " +
+			"lbshim records which kind is at each address, so a network load balancer never gets `Proxy` from such an edit.",
 	},
 	read:          readDigitalOcean,
 	check:         checkDigitalOcean,
@@ -150,7 +159,8 @@ func doUsesCookies(s service) bool    { return s.get(doSticky) == "cookies" }
 func doOverridesCheck(s service) bool { return s.has(doOverrideCheck) }
 
 func readDigitalOcean(s service) Reading {
-	r := Reading{HostnameOnly: s.get(doHostname) != "", cause: cause{proxy: doProxy, tls: doProtocol, http: doProtocol, hostname: doHostname}}
+	r := Reading{HostnameOnly: s.get(doHostname) != "",
+		cause: cause{proxy: doProxy, tls: doProtocol, http: doProtocol, hostname: doHostname}}
 	kind, stated := doKind(s)
 	r.PathAssumed, r.PathEditable = !stated, s.atLeast(doTypesSince)
 	if kind == doRegionalNetwork {
@@ -185,8 +195,10 @@ type doForwarding struct {
 
 func doRulesOf(s service) doForwarding {
 	f := doForwarding{
-		protocol: s.get(doProtocol), httpPorts: s.get(doHTTPPorts), tlsPorts: s.get(doTLSPorts), http2Ports: s.get(doHTTP2Ports), http3Port: s.get(doHTTP3Port),
-		proxy: s.isTrue(doProxy), certificate: s.get(doCertificateID) != "" || s.get(doCertificateName) != "", passThrough: s.isTrue(doPassThrough),
+		protocol: s.get(doProtocol), httpPorts: s.get(doHTTPPorts), tlsPorts: s.get(doTLSPorts),
+		http2Ports: s.get(doHTTP2Ports), http3Port: s.get(doHTTP3Port),
+		proxy: s.isTrue(doProxy), certificate: s.get(doCertificateID) != "" || s.get(doCertificateName) != "",
+		passThrough: s.isTrue(doPassThrough),
 	}
 	if f.tlsPorts == "" && (f.certificate || f.passThrough) {
 		f.tlsPorts = "443"
@@ -240,7 +252,9 @@ func checkDigitalOcean(s service, r Reading, out *report) {
 	}
 	checkDOHealthCheck(s, r, out)
 	if slug, unit := s.get(doSizeSlug), s.get(doSizeUnit); slug != "" && strings.Trim(unit, "+-0") != "" {
-		out.errorf(codeInvalidCombination, doSizeSlug, "the controller fails on %s together with %s in %s; remove this key", finding.Quote(slug), finding.Quote(unit), doSizeUnit)
+		out.errorf(codeInvalidCombination, doSizeSlug,
+			"the controller fails on %s together with %s in %s; remove this key", finding.Quote(slug),
+			finding.Quote(unit), doSizeUnit)
 	}
 	if s.get(doNetwork) == "INTERNAL" && s.get(doNetworkStack) == "DUALSTACK" {
 		out.errorf(codeInvalidCombination, doNetworkStack, `the controller fails on "DUALSTACK" for an INTERNAL load balancer; use "IPV4"`)
@@ -251,7 +265,8 @@ func checkDigitalOcean(s service, r Reading, out *report) {
 		}
 	}
 	if s.get(doAllowRules) != "" && len(s.Spec.LoadBalancerSourceRanges) > 0 {
-		out.warnf(codeNoEffect, doAllowRules, "%s wins, so %s is not read; keep one of them", fieldSourceRanges, finding.Quote(s.get(doAllowRules)))
+		out.warnf(codeNoEffect, doAllowRules, "%s wins, so %s is not read; keep one of them", fieldSourceRanges,
+			finding.Quote(s.get(doAllowRules)))
 	}
 }
 
@@ -264,9 +279,11 @@ func checkDONetworkKind(s service, out *report) {
 	case stated:
 	case s.built():
 		severity, why = finding.Warning, "with no type, lbshim must assume a REGIONAL_NETWORK load balancer, which passes packets through"
-		fix = "state the real type in " + doType + ", or set providerVersion if the controller is older than v0.1.60 and so never writes it back"
+		fix = "state the real type in " + doType +
+			", or set providerVersion if the controller is older than v0.1.60 and so never writes it back"
 	default:
-		severity, why = finding.Warning, "with no type, controllers from v0.1.61 build a REGIONAL_NETWORK load balancer, which passes packets through"
+		severity, why = finding.Warning,
+			"with no type, controllers from v0.1.61 build a REGIONAL_NETWORK load balancer, which passes packets through"
 	}
 	if s.isTrue(doProxy) {
 		out.addf(severity, codeWrongKind, doProxy, "%s and adds no PROXY header; %s", why, fix)
@@ -286,23 +303,31 @@ func checkDOForwarding(s service, r Reading, out *report) {
 		switch port := &s.Spec.Ports[i]; {
 		case !f.secure(port):
 		case f.certificate && f.passThrough:
-			out.errorf(codeInvalidCombination, doPassThrough, "the controller fails on port %d with both a certificate and passthrough; keep one of them", port.Port)
+			out.errorf(codeInvalidCombination, doPassThrough,
+				"the controller fails on port %d with both a certificate and passthrough; keep one of them", port.Port)
 		case !f.certificate && !f.passThrough:
-			out.errorf(codeMissingKey, doCertificateID, `the controller fails on the TLS port %d without a certificate; name one, or set %s to "true"`, port.Port, doPassThrough)
+			out.errorf(codeMissingKey, doCertificateID,
+				`the controller fails on the TLS port %d without a certificate; name one, or set %s to "true"`,
+				port.Port, doPassThrough)
 		}
 	}
 	if f.http3Port != "" && (f.passThrough || !f.certificate) {
-		out.errorf(codeInvalidCombination, doHTTP3Port, "the controller fails on HTTP/3 port %s unless TLS ends at the load balancer; name a certificate and turn passthrough off", finding.Quote(f.http3Port))
+		out.errorf(codeInvalidCombination, doHTTP3Port,
+			"the controller fails on HTTP/3 port %s unless TLS ends at the load balancer; "+
+				"name a certificate and turn passthrough off", finding.Quote(f.http3Port))
 	}
 	if slices.ContainsFunc(s.Spec.Ports, func(port corev1.ServicePort) bool { return f.entryProtocol(&port) == "http3" }) {
-		out.warnf(codeInvalidCombination, doProtocol, `with "http3" the controller sends rules that lack the certificate, which DigitalOcean may refuse; use %s`, doHTTP3Port)
+		out.warnf(codeInvalidCombination, doProtocol,
+			`with "http3" the controller sends rules that lack the certificate, which DigitalOcean may refuse; use %s`,
+			doHTTP3Port)
 	}
 	if s.get(doCertificateID) != "" && s.get(doCertificateName) != "" {
 		out.notef(codeNoEffect, doCertificateName, "%s wins over this key; keep one of them", doCertificateID)
 	}
 	if f.certificate && !f.passThrough && !r.AnyTLS() {
 		for _, name := range s.appendNonEmpty(nil, []string{doCertificateID, doCertificateName}) {
-			out.warnf(codeNoEffect, name, "no port terminates TLS, so the certificate is not used; list the port in %s, or remove this key", doTLSPorts)
+			out.warnf(codeNoEffect, name,
+				"no port terminates TLS, so the certificate is not used; list the port in %s, or remove this key", doTLSPorts)
 		}
 	}
 	listed := map[int]bool{}
@@ -313,7 +338,8 @@ func checkDOForwarding(s service, r Reading, out *report) {
 			}
 			port, err := strconv.Atoi(item)
 			if err == nil && listed[port] {
-				out.errorf(codeInvalidCombination, name, "the controller fails because port %d is listed twice in the *-ports keys; list it once", port)
+				out.errorf(codeInvalidCombination, name,
+					"the controller fails because port %d is listed twice in the *-ports keys; list it once", port)
 				break
 			}
 			listed[port] = err == nil
@@ -324,24 +350,31 @@ func checkDOForwarding(s service, r Reading, out *report) {
 func checkDOHealthCheck(s service, r Reading, out *report) {
 	override, overrides := s.lookup(doOverrideCheck)
 	if r.AnyProxy() && s.atLeast("v0.1.51") && !s.atLeast("v0.1.54") && !overrides {
-		out.warnf(codeInvalidCombination, doProxy, "controllers v0.1.51 to v0.1.53 send the PROXY header to kube-proxy's health port, which marks every node down; upgrade, or set %s", doOverrideCheck)
+		out.warnf(codeInvalidCombination, doProxy,
+			"controllers v0.1.51 to v0.1.53 send the PROXY header to kube-proxy's health port, "+
+				"which marks every node down; upgrade, or set %s", doOverrideCheck)
 	}
 	if !overrides {
 		for _, name := range []string{doCheckPort, doCheckProtocol, doCheckPath} {
 			if s.has(name) && s.atLeast(doTypesSince) {
-				out.warnf(codeNoEffect, name, "the controller checks kube-proxy and does not read this key; add %s, or remove it", doOverrideCheck)
+				out.warnf(codeNoEffect, name,
+					"the controller checks kube-proxy and does not read this key; add %s, or remove it", doOverrideCheck)
 			}
 		}
 		return
 	}
 	if override != "" && looksOff(override) {
-		out.warnf(codeIgnoredValue, doOverrideCheck, "any value turns the override on, %s too; remove the key to turn it off", finding.Quote(override))
+		out.warnf(codeIgnoredValue, doOverrideCheck,
+			"any value turns the override on, %s too; remove the key to turn it off", finding.Quote(override))
 	}
 	number, named := s.lookup(doCheckPort)
-	switch i := slices.IndexFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return listsPort(number, p.Port) || !named && isTCP(&p) }); {
+	switch i := slices.IndexFunc(s.Spec.Ports,
+		func(p corev1.ServicePort) bool { return listsPort(number, p.Port) || !named && isTCP(&p) }); {
 	case named && !integer.accepts(number):
 	case i < 0 || s.Spec.Ports[i].Protocol == corev1.ProtocolUDP:
-		out.errorf(codeInvalidValue, doCheckPort, "the controller fails because %s is not a TCP port of the Service; name one, or remove %s", finding.Quote(number), doOverrideCheck)
+		out.errorf(codeInvalidValue, doCheckPort,
+			"the controller fails because %s is not a TCP port of the Service; name one, or remove %s",
+			finding.Quote(number), doOverrideCheck)
 	}
 }
 
@@ -355,15 +388,20 @@ func checkDigitalOceanChange(old, s service, out *report) {
 		if stated && old.Annotations[doType] != "" {
 			severity, fix = finding.Error, "create a new Service for that"
 		}
-		out.addf(severity, codeChangeIgnored, doType, "a load balancer keeps its type, and the controller sets this key back to it, so a %s one does not become %s; %s",
+		out.addf(severity, codeChangeIgnored, doType,
+			"a load balancer keeps its type, and the controller sets this key back to it, so a %s one does not become %s; %s",
 			was, finding.Quote(kind), fix)
 	}
 	if was, network := cmp.Or(old.get(doNetwork), "EXTERNAL"), cmp.Or(s.get(doNetwork), "EXTERNAL"); was != network {
-		out.warnf(codeRiskyChange, doNetwork, "the controller never rebuilds a load balancer, and DigitalOcean may refuse to make this one %s; create a new Service for that", finding.Quote(network))
+		out.warnf(codeRiskyChange, doNetwork,
+			"the controller never rebuilds a load balancer, and DigitalOcean may refuse to make this one %s; "+
+				"create a new Service for that", finding.Quote(network))
 	}
 	for _, name := range []string{doNetworkStack, doSubnet} {
 		if changed(old, s, name) && s.get(name) != "" {
-			out.warnf(codeRiskyChange, name, "the controller never rebuilds a load balancer, and DigitalOcean may refuse the change to %s; watch the Service's events", finding.Quote(s.get(name)))
+			out.warnf(codeRiskyChange, name,
+				"the controller never rebuilds a load balancer, and DigitalOcean may refuse the change to %s; "+
+					"watch the Service's events", finding.Quote(s.get(name)))
 		}
 	}
 }
@@ -386,7 +424,9 @@ func doAs(s service, want string, edit Edit) (Edit, error) {
 		// The controller records the real type, which an assumed one must not overwrite.
 		return edit, nil
 	case kind != want && s.built():
-		return Edit{}, errors.New("this needs a " + want + " load balancer, and DigitalOcean cannot convert the one that exists; create a new Service with this annotation, or if it is " + want + " already, say so in " + doType)
+		return Edit{}, errors.New("this needs a " + want +
+			" load balancer, and DigitalOcean cannot convert the one that exists; " +
+			"create a new Service with this annotation, or if it is " + want + " already, say so in " + doType)
 	}
 	return edit.with(doType, want), nil
 }
@@ -418,7 +458,8 @@ func writeDigitalOceanClientIP(s service, preserve bool) (Edit, error) {
 
 func writeDigitalOceanL4(s service, l4 bool) (Edit, error) {
 	if l4 {
-		return setKey(doProtocol, "tcp").without(s, doHTTPPorts, doTLSPorts, doHTTP2Ports, doHTTP3Port, doCertificateID, doCertificateName), nil
+		return setKey(doProtocol, "tcp").without(s, doHTTPPorts, doTLSPorts, doHTTP2Ports, doHTTP3Port, doCertificateID,
+			doCertificateName), nil
 	}
 	f := doRulesOf(s)
 	switch {

@@ -79,7 +79,8 @@ var hetzner = vendor{
 		plainKeys(hzPrefix, boolean, "ipv6-disabled", "disable-private-ingress", "use-private-ip"),
 		plainKeys(hzPrefix, integer, "health-check-port", "health-check-retries"),
 		plainKeys(hzPrefix, duration, "health-check-interval", "health-check-timeout", "http-cookie-lifetime"),
-		plainKeys(hzPrefix, text, "http-managed-certificate-domains", "http-managed-certificate-name", "http-cookie-name", "http-status-codes",
+		plainKeys(hzPrefix, text, "http-managed-certificate-domains", "http-managed-certificate-name",
+			"http-cookie-name", "http-status-codes",
 			"health-check-http-domain", "health-check-http-path", "ipv4-rdns", "ipv6-rdns", "id", "ipv4", "ipv6"),
 	),
 	support: map[Intent]string{
@@ -89,7 +90,8 @@ var hetzner = vendor{
 		IntentL4:            "TCP by default; HTTP covers all ports",
 	},
 	notes: []string{
-		"Deleting `uses-proxyprotocol` sends no \"off\", so lbshim keeps `Proxy`, also one that the controller had set, until the key says `false`.",
+		"Deleting `uses-proxyprotocol` sends no \"off\", so lbshim keeps `Proxy`, " +
+			"also one that the controller had set, until the key says `false`.",
 		"Put what the controller's `HCLOUD_LOAD_BALANCERS_*` variables set in `providerDefaults`, as the matching keys.",
 		"MetalLB on Hetzner's servers looks the same from the nodes: set `provider: metallb` there.",
 	},
@@ -140,7 +142,9 @@ func checkHetzner(s service, _ Reading, out *report) {
 	ip, okIP := parseAddress(s.get(hzPrivateIP))
 	if subnet := s.get(hzPrivateSubnet); okIP && subnet != "" {
 		if prefix, err := netip.ParsePrefix(subnet); err == nil && !prefix.Contains(ip) {
-			out.warnf(codeInvalidCombination, hzPrivateIP, "%s is outside %s, the range in %s, so attaching is likely to fail; keep one of the two keys", ip, prefix, hzPrivateSubnet)
+			out.warnf(codeInvalidCombination, hzPrivateIP,
+				"%s is outside %s, the range in %s, so attaching is likely to fail; keep one of the two keys", ip,
+				prefix, hzPrivateSubnet)
 		}
 	}
 }
@@ -153,10 +157,14 @@ func checkHetznerPort(s service, i int, out *report) {
 	field, protocol := portField(i, "protocol"), finding.Plain(string(port.Protocol))
 	hasTwin := slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return isTCP(&p) && p.Port == port.Port })
 	if hasTwin && !s.atLeast("v1.22.0") {
-		out.errorf(codeUnsupportedPort, field, "before v1.22.0 the controller takes %s port %d for a second TCP port of that number, and fails; remove it from this Service", protocol, port.Port)
+		out.errorf(codeUnsupportedPort, field,
+			"before v1.22.0 the controller takes %s port %d for a second TCP port of that number, and fails; "+
+				"remove it from this Service", protocol, port.Port)
 		return
 	}
-	out.warnf(codeUnsupportedPort, field, "Hetzner Cloud forwards only TCP, so %s port %d is not reachable from outside; remove it from this Service", protocol, port.Port)
+	out.warnf(codeUnsupportedPort, field,
+		"Hetzner Cloud forwards only TCP, so %s port %d is not reachable from outside; remove it from this Service",
+		protocol, port.Port)
 }
 
 func hzManagesCertificate(s service) bool { return s.get(hzCertificateType) == "managed" }
@@ -168,29 +176,42 @@ func checkHetznerHTTP(s service, protocol string, out *report) {
 	case managed && s.get(hzManagedDomains) == "":
 		out.errorf(codeMissingKey, hzManagedDomains, "the controller fails on a managed certificate without domains; list them in this key")
 	case protocol == "https" && !certificate:
-		out.errorf(codeMissingKey, hzCertificates, `protocol "https" ends TLS at the load balancer, which Hetzner refuses without a certificate; name one in this key, or use protocol "tcp" to pass TLS through`)
+		out.errorf(codeMissingKey, hzCertificates,
+			`protocol "https" ends TLS at the load balancer, which Hetzner refuses without a certificate; `+
+				`name one in this key, or use protocol "tcp" to pass TLS through`)
 	case protocol != "https" && certificate:
-		out.warnf(codeNoEffect, hzProtocol, `a certificate is set, and protocol %s does not use it; set "https" to end TLS at the load balancer, or remove the certificate`, finding.Quote(protocol))
+		out.warnf(codeNoEffect, hzProtocol,
+			`a certificate is set, and protocol %s does not use it; set "https" to end TLS at the load balancer, `+
+				`or remove the certificate`, finding.Quote(protocol))
 	case managed && s.has(hzCertificates):
-		out.warnf(codeNoEffect, hzCertificates, "the managed certificate is used in place of %s; keep one of them", finding.Quote(s.get(hzCertificates)))
+		out.warnf(codeNoEffect, hzCertificates, "the managed certificate is used in place of %s; keep one of them",
+			finding.Quote(s.get(hzCertificates)))
 	}
 	if s.isTrue(hzRedirect) && protocol != "https" {
-		out.errorf(codeInvalidCombination, hzRedirect, `Hetzner redirects only with protocol "https" and refuses it with %s; redirect in the backend and remove this key, or end TLS at the load balancer`, finding.Quote(protocol))
+		out.errorf(codeInvalidCombination, hzRedirect,
+			`Hetzner redirects only with protocol "https" and refuses it with %s; `+
+				`redirect in the backend and remove this key, or end TLS at the load balancer`, finding.Quote(protocol))
 	}
 	if s.isTrue(hzSticky) && protocol == "tcp" {
-		out.warnf(codeInvalidCombination, hzSticky, `Hetzner offers sticky sessions only with protocol "http" or "https"; set %s, or remove this key`, hzProtocol)
+		out.warnf(codeInvalidCombination, hzSticky,
+			`Hetzner offers sticky sessions only with protocol "http" or "https"; set %s, or remove this key`, hzProtocol)
 	}
 }
 
 func checkHetznerChange(old, s service, out *report) {
 	if old.isTrue(hzProxy) && !s.has(hzProxy) {
-		out.warnf(codeChangeIgnored, hzProxy, `removing this key sends no "off" to Hetzner, so the backend is likely to keep getting PROXY headers; set it to "false"`)
+		out.warnf(codeChangeIgnored, hzProxy,
+			`removing this key sends no "off" to Hetzner, so the backend is likely to keep getting PROXY headers; `+
+				`set it to "false"`)
 	}
 	if hzManagesCertificate(old) && hzManagesCertificate(s) && changed(old, s, hzManagedName) {
-		out.errorf(codeChangeFails, hzManagedName, "for %s the controller makes a second certificate, and then fails on finding two; keep the old name", finding.Quote(s.get(hzManagedName)))
+		out.errorf(codeChangeFails, hzManagedName,
+			"for %s the controller makes a second certificate, and then fails on finding two; keep the old name",
+			finding.Quote(s.get(hzManagedName)))
 	}
 	if ip := s.get(hzPrivateIP); changed(old, s, hzPrivateIP) && ip != "" && !old.holdsIP(ip) {
-		out.disruptive(hzPrivateIP, old.get(hzPrivateIP), ip, "detaches the load balancer from its network, which drops its private address and targets")
+		out.disruptive(hzPrivateIP, old.get(hzPrivateIP), ip,
+			"detaches the load balancer from its network, which drops its private address and targets")
 	}
 	if !old.isTrue(hzNoPublic) && s.isTrue(hzNoPublic) {
 		out.disruptive(hzNoPublic, old.get(hzNoPublic), s.get(hzNoPublic), "takes the public addresses out of service")
@@ -200,7 +221,9 @@ func checkHetznerChange(old, s service, out *report) {
 func checkHetznerPeers(s service, peers []service, out *report) {
 	checkSoleUser(s, peers, hzName, out)
 	if sharesValue(s, peers, hzPrivateIP) {
-		out.warnf(CodeAddressInUse, hzPrivateIP, "another Service requests %s, and only one load balancer can have it; pick a free address", finding.Quote(s.get(hzPrivateIP)))
+		out.warnf(CodeAddressInUse, hzPrivateIP,
+			"another Service requests %s, and only one load balancer can have it; pick a free address",
+			finding.Quote(s.get(hzPrivateIP)))
 	}
 }
 
@@ -220,7 +243,8 @@ func writeHetznerL4(_ service, l4 bool) (Edit, error) {
 
 func writeHetznerAddress(s service, addresses []netip.Addr) (Edit, error) {
 	if address := addresses[0]; len(addresses) > 1 || !address.Is4() || !address.IsPrivate() {
-		return Edit{}, fmt.Errorf("on Hetzner Cloud only one private IPv4 address can be fixed, not %s; use a pool within the cluster's network", addresses)
+		return Edit{}, fmt.Errorf("on Hetzner Cloud only one private IPv4 address can be fixed, not %s; "+
+			"use a pool within the cluster's network", addresses)
 	}
 	if !s.atLeast("v1.21.0") {
 		return Edit{}, errors.New("a fixed address on Hetzner Cloud needs controller v1.21.0 or later")

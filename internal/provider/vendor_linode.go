@@ -51,10 +51,12 @@ var (
 	linodeVersions   = oneOfAnyCase("none", "v1", "v2")
 	linodeAlgorithms = oneOfAnyCase("roundrobin", "leastconn", "source", "ring_hash")
 	linodeStickies   = oneOfAnyCase("none", "table", "http_cookie", "session", "source_ip")
-	linodePortNumber = valueType{"a port number", func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 1 && n <= 65535 }}
-	linodeIDs        = valueType{"a NodeBalancer's ID", func(v string) bool { return parseLinodeID(v) != 0 }}
-	linodePortJSON   = valueType{"a JSON object of strings: protocol, proxy-protocol, tls-secret-name, algorithm, stickiness, udp-check-port", parses(parseLinodePort)}
-	linodeACLJSON    = valueType{"a JSON object with either allowList or denyList, holding ipv4 and ipv6 lists", parses(parseLinodeACL)}
+	linodePortNumber = valueType{"a port number",
+		func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 1 && n <= 65535 }}
+	linodeIDs      = valueType{"a NodeBalancer's ID", func(v string) bool { return parseLinodeID(v) != 0 }}
+	linodePortJSON = valueType{"a JSON object of strings: protocol, proxy-protocol, tls-secret-name, algorithm, " +
+		"stickiness, udp-check-port", parses(parseLinodePort)}
+	linodeACLJSON = valueType{"a JSON object with either allowList or denyList, holding ipv4 and ipv6 lists", parses(parseLinodeACL)}
 )
 
 var linode = vendor{
@@ -66,20 +68,25 @@ var linode = vendor{
 	ignoresSourceRanges: true,
 	keys: slices.Concat([]key{
 		{name: linodeProxy, value: linodeVersions, readIf: linodeInherits(linodeProxy), topic: topicProxy, since: "v0.3.9"},
-		{name: linodeOldProxy, value: linodeVersions, readIf: linodeInherits(linodeOldProxy), topic: topicProxy, since: "v0.3.8", deprecated: "use " + linodeProxy, deprecatedSince: "v0.3.9"},
+		{name: linodeOldProxy, value: linodeVersions, readIf: linodeInherits(linodeOldProxy), topic: topicProxy,
+			since: "v0.3.8", deprecated: "use " + linodeProxy, deprecatedSince: "v0.3.9"},
 		{name: linodeProtocol, value: linodeProtocols, readIf: linodeInherits(linodeProtocol), topic: topicL4},
-		{name: linodeAlgorithm, value: linodeAlgorithms, readIf: linodeInherits(linodeAlgorithm), topic: topicAlgorithm, since: linodeUDPSince},
-		{name: linodeStickiness, value: linodeStickies, readIf: linodeInherits(linodeStickiness), topic: topicStickiness, since: linodeUDPSince},
+		{name: linodeAlgorithm, value: linodeAlgorithms, readIf: linodeInherits(linodeAlgorithm), topic: topicAlgorithm,
+			since: linodeUDPSince},
+		{name: linodeStickiness, value: linodeStickies, readIf: linodeInherits(linodeStickiness),
+			topic: topicStickiness, since: linodeUDPSince},
 		{name: linodeUDPCheckPort, value: linodePortNumber, readIf: linodeInherits(linodeUDPCheckPort), since: linodeUDPSince},
 		// checkLinode judges the value, as only the keys of the Service's own ports are read.
-		{name: linodePortPrefix + "<port>", mistakenAs: linodePrefix + "tls", matches: isLinodePortKey, value: valueType{want: linodePortJSON.want}, topic: topicCertificate},
+		{name: linodePortPrefix + "<port>", mistakenAs: linodePrefix + "tls", matches: isLinodePortKey,
+			value: valueType{want: linodePortJSON.want}, topic: topicCertificate},
 		{name: linodeHostnameOnly, value: boolean, onBad: readAsOff, topic: topicHostname, since: "v0.3.13"},
 		{name: linodeReservedIP, value: ipAddress, onBad: unchecked, topic: topicAddress, creationOnly: true, since: "v0.9.2"},
 		{name: linodePrefix + "retain-reserved-ipv4", value: boolean, onBad: readAsOff, since: "v0.9.8"},
 		// A live Service with no usable ID is looked up by its status.
 		{name: linodeID, value: orEmpty(linodeIDs), readIf: func(s service) bool { return !s.live() }, topic: topicAdoption},
 		{name: linodePreserve, value: boolean, onBad: readAsOff},
-		{name: linodePrefix + "nodebalancer-type", value: oneOfAnyCase("common", "premium", "premium_40gb"), onBad: readAsDefault, topic: topicSize, creationOnly: true, since: "v0.4.25"},
+		{name: linodePrefix + "nodebalancer-type", value: oneOfAnyCase("common", "premium", "premium_40gb"),
+			onBad: readAsDefault, topic: topicSize, creationOnly: true, since: "v0.4.25"},
 		{name: linodePrefix + "throttle", value: orEmpty(integer), onBad: readAsOff},
 		{name: linodePrefix + "tags", value: text, since: "v0.3.20"},
 		{name: linodePrefix + "enable-ipv6-ingress", value: boolean, onBad: readAsOff, since: "v0.4.25"},
@@ -110,7 +117,8 @@ var linode = vendor{
 	},
 	notes: []string{
 		"If the controller runs with `LINODE_HOSTNAME_ONLY_INGRESS`, set `" + linodeHostnameOnly + "` under `providerDefaults`.",
-		"Controller v0.9.2 crashes when a live Service's `firewall-acl` is changed to an object with neither list. Enforce mode denies that edit.",
+		"Controller v0.9.2 crashes when a live Service's `firewall-acl` is changed to an object with neither list. " +
+			"Enforce mode denies that edit.",
 		"UDP ports need " + linodeUDPSince + ". Before that version the PROXY values must be in lower case.",
 	},
 	read: readLinode, check: checkLinode, checkChange: checkLinodeChange, checkPeers: checkLinodePeers,
@@ -262,7 +270,9 @@ func checkLinode(s service, r Reading, out *report) {
 	read := map[string]bool{}
 	for i, p := range linodePorts(s) {
 		if read[p.key] {
-			out.errorf(codeUnsupportedPort, portField(i, "port"), "the controller tells ports apart by number alone, so the two ports %d overwrite each other; give one a Service of its own", p.Port)
+			out.errorf(codeUnsupportedPort, portField(i, "port"),
+				"the controller tells ports apart by number alone, so the two ports %d overwrite each other; "+
+					"give one a Service of its own", p.Port)
 		}
 		read[p.key] = true
 		if p.unreadable {
@@ -275,14 +285,17 @@ func checkLinode(s service, r Reading, out *report) {
 	}
 	for name := range s.Annotations {
 		if isLinodePortKey(name) && !read[name] {
-			out.warnf(codeNoEffect, name, "the Service has no such port, so the key is not read; end the key with the number in spec.ports[].port")
+			out.warnf(codeNoEffect, name,
+				"the Service has no such port, so the key is not read; end the key with the number in spec.ports[].port")
 		}
 	}
 	if !s.atLeast(linodeUDPSince) {
 		refusePorts(s, corev1.ProtocolUDP, "upgrade the controller to "+linodeUDPSince, out)
 	}
 	if s.get(linodeCheckType) == "http_body" && s.get(linodeCheckBody) == "" {
-		out.errorf(codeMissingKey, linodeCheckBody, `the controller fails on the check type "http_body" without this key; set it to a pattern that a healthy response matches`)
+		out.errorf(codeMissingKey, linodeCheckBody,
+			`the controller fails on the check type "http_body" without this key; `+
+				`set it to a pattern that a healthy response matches`)
 	}
 	checkLinodeNetwork(s, r, out)
 }
@@ -304,7 +317,8 @@ func checkLinodeFields(s service, p linodePort, out *report) {
 
 // checkLinodeValues judges what the key table cannot: a port's own fields, and values that suit only some protocols.
 func checkLinodeValues(s service, p linodePort, out *report) {
-	versions, algorithms, stickies := linodeVersions, oneOfAnyCase("roundrobin", "leastconn", "source"), oneOfAnyCase("none", "table", "http_cookie")
+	versions, algorithms, stickies := linodeVersions, oneOfAnyCase("roundrobin", "leastconn", "source"),
+		oneOfAnyCase("none", "table", "http_cookie")
 	if p.mode == "udp" {
 		algorithms, stickies = oneOfAnyCase("roundrobin", "leastconn", "ring_hash"), oneOfAnyCase("none", "session", "source_ip")
 	}
@@ -323,7 +337,8 @@ func checkLinodeValues(s service, p linodePort, out *report) {
 	} {
 		reported := setting.from != p.key && !setting.anywhere.accepts(setting.value)
 		if setting.from != "" && !reported && !setting.here.accepts(setting.value) {
-			out.errorf(codeInvalidValue, setting.from, "the controller fails on %s for port %d; use %s", finding.Quote(setting.value), p.Port, setting.here.want)
+			out.errorf(codeInvalidValue, setting.from, "the controller fails on %s for port %d; use %s",
+				finding.Quote(setting.value), p.Port, setting.here.want)
 		}
 	}
 }
@@ -340,7 +355,9 @@ func checkLinodeMode(p linodePort, protocolField string, out *report) {
 	}
 	switch {
 	case p.mode == "https" && p.own.TLSSecret == "":
-		out.errorf(codeMissingKey, p.key, `the controller fails on "https" for port %d without a certificate; set the field tls-secret-name here, or use "tcp" to pass TLS through`, p.Port)
+		out.errorf(codeMissingKey, p.key,
+			`the controller fails on "https" for port %d without a certificate; set the field tls-secret-name here, `+
+				`or use "tcp" to pass TLS through`, p.Port)
 	case p.mode == "udp" && p.own.TLSSecret != "":
 		out.errorf(codeInvalidCombination, p.key, "the controller fails on tls-secret-name for UDP port %d; remove the field", p.Port)
 	case p.mode != "https" && p.own.TLSSecret != "":
@@ -349,16 +366,23 @@ func checkLinodeMode(p linodePort, protocolField string, out *report) {
 	switch {
 	case p.version() == ProxyNone:
 	case p.mode == "udp":
-		out.errorf(codeProxyOnUDP, p.proxy.from, `the controller fails on the PROXY protocol for UDP port %d; give it {"proxy-protocol": "none"} in %s`, p.Port, p.key)
+		out.errorf(codeProxyOnUDP, p.proxy.from,
+			`the controller fails on the PROXY protocol for UDP port %d; give it {"proxy-protocol": "none"} in %s`,
+			p.Port, p.key)
 	case p.http():
-		out.warnf(codeInvalidCombination, p.proxy.from, `Linode's guide offers the PROXY protocol for TCP only, and port %d is %s; give it {"proxy-protocol": "none"} in %s`, p.Port, p.mode, p.key)
+		out.warnf(codeInvalidCombination, p.proxy.from,
+			`Linode's guide offers the PROXY protocol for TCP only, and port %d is %s; `+
+				`give it {"proxy-protocol": "none"} in %s`, p.Port, p.mode, p.key)
 	}
 }
 
 func checkLinodeNetwork(s service, r Reading, out *report) {
 	private := slices.ContainsFunc([]string{linodeFrontVPC, linodeFrontSubnet, linodeFrontIPv4, linodeFrontIPv6}, s.has)
-	if located := s.has(linodeFrontSubnetID) || s.has(linodeFrontVPC) && s.has(linodeFrontSubnet); private && !located && s.get(linodeID) == "" {
-		out.errorf(codeMissingKey, linodeFrontSubnetID, "the controller cannot create a private front end without its subnet; set this key, or both %s and %s", linodeFrontVPC, linodeFrontSubnet)
+	if located := s.has(linodeFrontSubnetID) || s.has(linodeFrontVPC) && s.has(linodeFrontSubnet); private &&
+		!located && s.get(linodeID) == "" {
+		out.errorf(codeMissingKey, linodeFrontSubnetID,
+			"the controller cannot create a private front end without its subnet; set this key, or both %s and %s",
+			linodeFrontVPC, linodeFrontSubnet)
 	}
 	acl, ok := s.lookup(linodeACL)
 	if !ok {
@@ -367,7 +391,9 @@ func checkLinodeNetwork(s service, r Reading, out *report) {
 	if s.has(linodeFirewallID) {
 		out.warnf(codeNoEffect, linodeACL, "%s wins, so these rules are not applied; remove one of the two keys", linodeFirewallID)
 	} else if allows, _ := parseLinodeACL(acl); allows && restricts(acl) && !r.HostnameOnly && (r.AnyProxy() || r.AnyTLS()) {
-		out.warnf(codeSourceRanges, linodeACL, "with ipMode Proxy, pods reach this Service through the firewall, which has %s; make sure that this covers the cluster's outgoing addresses", finding.Quote(acl))
+		out.warnf(codeSourceRanges, linodeACL,
+			"with ipMode Proxy, pods reach this Service through the firewall, which has %s; "+
+				"make sure that this covers the cluster's outgoing addresses", finding.Quote(acl))
 	}
 }
 
@@ -381,7 +407,8 @@ func checkLinodeChange(old, s service, out *report) {
 	case moves:
 		out.disruptive(linodeID, old.get(linodeID), id, "deletes the present NodeBalancer and its IP, unless this is its ID")
 	case !hasID && subnet != "" && changed(old, s, linodeFrontSubnetID):
-		out.disruptive(linodeFrontSubnetID, old.get(linodeFrontSubnetID), subnet, "creates a new NodeBalancer with another IP, and leaves the old one behind")
+		out.disruptive(linodeFrontSubnetID, old.get(linodeFrontSubnetID), subnet,
+			"creates a new NodeBalancer with another IP, and leaves the old one behind")
 	}
 }
 
@@ -397,9 +424,11 @@ func writeLinodeProxy(s service, version ProxyVersion) (Edit, error) {
 	switch {
 	case version == ProxyNone:
 	case slices.ContainsFunc(ports, linodePort.http):
-		return Edit{}, fmt.Errorf("a NodeBalancer is not known to send the PROXY protocol in HTTP mode; set the field proxy-protocol of the other ports in %s<port>", linodePortPrefix)
+		return Edit{}, fmt.Errorf("a NodeBalancer is not known to send the PROXY protocol in HTTP mode; "+
+			"set the field proxy-protocol of the other ports in %s<port>", linodePortPrefix)
 	case !slices.ContainsFunc(ports, func(p linodePort) bool { return p.mode == "tcp" }):
-		return Edit{}, errors.New("a NodeBalancer sends the PROXY protocol only on ports that it forwards as TCP, and this Service has none; remove the annotation")
+		return Edit{}, errors.New("a NodeBalancer sends the PROXY protocol only on ports that it forwards as TCP, " +
+			"and this Service has none; remove the annotation")
 	}
 	inherited := version
 	if slices.ContainsFunc(ports, func(p linodePort) bool { return p.mode != "tcp" && p.own.Proxy == "" }) {
@@ -415,7 +444,8 @@ func writeLinodeProxy(s service, version ProxyVersion) (Edit, error) {
 		case p.unreadable:
 			return Edit{}, fmt.Errorf("%s is not %s; correct it first", p.key, linodePortJSON.want)
 		case slices.ContainsFunc(ports, func(q linodePort) bool { return q.key == p.key && proxyIf(q.mode == "tcp", version) != want }):
-			return Edit{}, fmt.Errorf("one key serves both ports %d, and the PROXY protocol fails on UDP; move the UDP port to a Service of its own", p.Port)
+			return Edit{}, fmt.Errorf("one key serves both ports %d, and the PROXY protocol fails on UDP; "+
+				"move the UDP port to a Service of its own", p.Port)
 		case p.own.Proxy != "" && p.version() == want:
 			edit = edit.with(p.key, s.get(p.key))
 		case p.own.Proxy != "" || want != inherited:
@@ -432,7 +462,8 @@ func writeLinodeL4(s service, l4 bool) (Edit, error) {
 	case !l4 && !r.L4():
 		return Edit{}, nil
 	case !l4 && (r.AnyProxy() || !s.onlyTCP()):
-		return Edit{}, fmt.Errorf("HTTP mode on all ports suits neither the PROXY protocol nor UDP; set the protocol of single ports in %s<port>", linodePortPrefix)
+		return Edit{}, fmt.Errorf("HTTP mode on all ports suits neither the PROXY protocol nor UDP; "+
+			"set the protocol of single ports in %s<port>", linodePortPrefix)
 	}
 	mode := "http"
 	if l4 {
@@ -458,7 +489,8 @@ func writeLinodeL4(s service, l4 bool) (Edit, error) {
 
 func writeLinodeAddress(s service, addresses []netip.Addr) (Edit, error) {
 	if s.provider.tooNew[linodeReservedIP] || len(addresses) > 1 || !addresses[0].Is4() {
-		return Edit{}, errors.New("a NodeBalancer takes one reserved IPv4 address, from controller v0.9.2; use an IPv4 pool and a single-stack Service")
+		return Edit{}, errors.New("a NodeBalancer takes one reserved IPv4 address, from controller v0.9.2; " +
+			"use an IPv4 pool and a single-stack Service")
 	}
 	return setKey(linodeReservedIP, addresses[0].String()), nil
 }

@@ -142,18 +142,26 @@ func mlbRequest(s service) (field, value string, ips []string) {
 func checkMetalLB(s service, r Reading, out *report) {
 	for _, k := range []mlbKey{mlbPool, mlbAddresses, mlbSharing} {
 		if s.has(k.current) && s.has(k.old) && s.get(k.current) != s.get(k.old) {
-			out.warnf(codeNoEffect, k.old, "%s wins with %s, so %s is not read; keep one of the two keys", k.current, finding.Quote(s.get(k.current)), finding.Quote(s.get(k.old)))
+			out.warnf(codeNoEffect, k.old, "%s wins with %s, so %s is not read; keep one of the two keys", k.current,
+				finding.Quote(s.get(k.current)), finding.Quote(s.get(k.old)))
 		}
 	}
 	if list, ip := mlbAddresses.get(s), s.specIP(); list != "" && ip != "" {
-		out.errorf(codeInvalidCombination, FieldLoadBalancerIP, "MetalLB fails on %s here together with %s in %s; keep one of them", finding.Quote(ip), finding.Quote(list), mlbAddresses.inForce(s))
+		out.errorf(codeInvalidCombination, FieldLoadBalancerIP,
+			"MetalLB fails on %s here together with %s in %s; keep one of them", finding.Quote(ip), finding.Quote(list),
+			mlbAddresses.inForce(s))
 	}
 	if s.familyPolicy() == corev1.IPFamilyPolicyPreferDualStack && len(r.Addresses) == 1 && len(s.Spec.IPFamilies) != 1 {
 		field, value, _ := mlbRequest(s)
-		out.warnf(codeAddressFamily, field, "on a dual-stack cluster the Service gets both families, and MetalLB then refuses the lone %s; request one address of each family, or make it single-stack", finding.Quote(value))
+		out.warnf(codeAddressFamily, field,
+			"on a dual-stack cluster the Service gets both families, and MetalLB then refuses the lone %s; "+
+				"request one address of each family, or make it single-stack", finding.Quote(value))
 	}
 	if s.local() {
-		out.warnf(codeLocalNeedsPod, FieldTrafficPolicy, "with Local, the node that holds the IP drops traffic unless it runs a ready pod; where something other than MetalLB places the IP, such as a floating IP controller, run a pod on every node that it can pick")
+		out.warnf(codeLocalNeedsPod, FieldTrafficPolicy,
+			"with Local, the node that holds the IP drops traffic unless it runs a ready pod; "+
+				"where something other than MetalLB places the IP, such as a floating IP controller, "+
+				"run a pod on every node that it can pick")
 	}
 }
 
@@ -172,7 +180,8 @@ func checkMetalLBChange(old, s service, out *report) {
 	addsFamily := policy == corev1.IPFamilyPolicyRequireDualStack && len(held) == 1
 	dropsFamily := policy == corev1.IPFamilyPolicySingleStack && len(held) > 1
 	if policy != old.familyPolicy() && len(ips) == 0 && (addsFamily || dropsFamily) {
-		out.disruptive("spec.ipFamilyPolicy", string(old.familyPolicy()), string(policy), "releases the Service's addresses, and it may not get the same ones back")
+		out.disruptive("spec.ipFamilyPolicy", string(old.familyPolicy()), string(policy),
+			"releases the Service's addresses, and it may not get the same ones back")
 	}
 }
 
@@ -195,9 +204,13 @@ func checkMetalLBPeers(s service, peers []service, out *report) {
 			switch obstacle := mlbSharingObstacle(s, peer); {
 			case obstacle == "":
 			case s.holdsIP(ip):
-				out.errorf(CodeDisruptive, field, "the Service would lose %s, which it shares with another one: %s; or accept that with lbshim.io/allow-disruption", finding.Plain(ip), obstacle)
+				out.errorf(CodeDisruptive, field,
+					"the Service would lose %s, which it shares with another one: %s; "+
+						"or accept that with lbshim.io/allow-disruption", finding.Plain(ip), obstacle)
 			default:
-				out.errorf(CodeAddressInUse, field, "another Service has %s, so this one gets no IP; pick a free address, or to share it, %s", finding.Plain(ip), obstacle)
+				out.errorf(CodeAddressInUse, field,
+					"another Service has %s, so this one gets no IP; pick a free address, or to share it, %s",
+					finding.Plain(ip), obstacle)
 			}
 		}
 	}
@@ -241,7 +254,8 @@ func writeMetalLBAddress(s service, addresses []netip.Addr) (Edit, error) {
 	case list == s.specIP():
 		return setKey(FieldLoadBalancerIP, list), nil
 	case s.specIP() != "":
-		return Edit{}, fmt.Errorf("%s already requests %s, and MetalLB takes one request; remove that field", FieldLoadBalancerIP, finding.Quote(s.specIP()))
+		return Edit{}, fmt.Errorf("%s already requests %s, and MetalLB takes one request; remove that field",
+			FieldLoadBalancerIP, finding.Quote(s.specIP()))
 	case s.atLeast("v0.12.0"):
 		return mlbAddresses.write(s, list), nil
 	case len(ips) == 1:

@@ -55,7 +55,8 @@ var (
 		return integer.accepts(strings.TrimSuffix(v, "Mbps")) || integer.accepts(strings.TrimSuffix(v, "mbps"))
 	}}
 	ociGroupList = valueType{"OCIDs joined by commas", func(v string) bool { return v == "" || !slices.Contains(ociGroups(v), "") }}
-	ociFewGroups = valueType{"at most five OCIDs joined by commas", func(v string) bool { return ociGroupList.accepts(v) && len(ociGroups(v)) <= 5 }}
+	ociFewGroups = valueType{"at most five OCIDs joined by commas",
+		func(v string) bool { return ociGroupList.accepts(v) && len(ociGroups(v)) <= 5 }}
 	ociFreeTags  = ociJSON[map[string]string]("a JSON object of strings")
 	ociDefTags   = ociJSON[map[string]map[string]json.RawMessage]("a JSON object of objects")
 	ociTLSConfig = ociJSON[struct {
@@ -78,8 +79,10 @@ var (
 		{name: ociTLSPorts, value: valueType{"port numbers joined by commas", orEmpty(listOf(trimmed(integer))).valid}, topic: topicL4},
 		{name: ociTLSSecret, value: text, topic: topicCertificate},
 		{name: ociBackendSecret, value: text},
-		{name: ociPrefix + "oci-load-balancer-listener-ssl-config", value: ociTLSConfig, readIf: ociEncrypts(ociTLSSecret), since: "v1.28.2"},
-		{name: ociPrefix + "oci-load-balancer-backendset-ssl-config", value: ociTLSConfig, readIf: ociEncrypts(ociBackendSecret), since: "v1.28.2"},
+		{name: ociPrefix + "oci-load-balancer-listener-ssl-config", value: ociTLSConfig,
+			readIf: ociEncrypts(ociTLSSecret), since: "v1.28.2"},
+		{name: ociPrefix + "oci-load-balancer-backendset-ssl-config", value: ociTLSConfig,
+			readIf: ociEncrypts(ociBackendSecret), since: "v1.28.2"},
 		{name: ociInternal, value: boolean, topic: topicInternal, creationOnly: true},
 		{name: ociShape, value: text, topic: topicSize},
 		{name: ociFlexMin, value: ociBandwidth, readIf: ociIsFlexible},
@@ -99,7 +102,8 @@ var (
 		{name: ociNLBProxy, value: oneOfAnyCase("true", "false"), onBad: readAsOff, topic: topicProxy, undoTo: "false", since: "v1.28.2"},
 		{name: ociNLBPreserve, value: boolean, readIf: ociCanPreserve, topic: topicClientIP, since: "v1.24.0"},
 		{name: ociNLBInternal, value: boolean, topic: topicInternal, creationOnly: true},
-		{name: ociNLBExternalOnly, value: boolean, readIf: func(s service) bool { return ociIsNLB(s) && !ociIsInternal(s) }, since: "v1.29.2"},
+		{name: ociNLBExternalOnly, value: boolean,
+			readIf: func(s service) bool { return ociIsNLB(s) && !ociIsInternal(s) }, since: "v1.29.2"},
 		{name: ociNLBIPv4, value: ipAddress, onBad: unchecked, topic: topicConditionalAddress, creationOnly: true, since: "v1.30.2"},
 		{name: ociNLBIPv6, value: ipAddress, onBad: unchecked, topic: topicConditionalAddress, creationOnly: true, since: "v1.30.2"},
 		{name: ociNLBPrefix + "subnet", value: text, creationOnly: true},
@@ -140,7 +144,9 @@ var oci = vendor{
 	},
 	notes: []string{
 		"lbshim never changes `" + ociType + "`. Each type ignores the other's keys.",
-		"On `lb`, removing the PROXY key has no effect unless `" + ociIdleTimeout + "` is set. So lbshim writes that key too, with the controller's own default, and leaves it there. Even then Oracle says that a listener cannot turn PROXY off, so `Proxy` stays.",
+		"On `lb`, removing the PROXY key has no effect unless `" + ociIdleTimeout +
+			"` is set. So lbshim writes that key too, with the controller's own default, " +
+			"and leaves it there. Even then Oracle says that a listener cannot turn PROXY off, so `Proxy` stays.",
 	},
 	read: readOCI, check: checkOCI, checkChange: checkOCIChange, checkPeers: checkOCIPeers,
 	writeProxy: writeOCIProxy, writeClientIP: writeOCIClientIP, writeL4: writeOCIL4, writeAddress: writeOCIAddress,
@@ -278,10 +284,13 @@ func checkOCI(s service, r Reading, out *report) {
 		checkOCILB(s, r, out)
 	}
 	if s.Spec.SessionAffinity == corev1.ServiceAffinityClientIP {
-		out.errorf(codeInvalidValue, "spec.sessionAffinity", `the controller fails on "ClientIP"; use "None", and choose a balancing policy that hashes the client's address`)
+		out.errorf(codeInvalidValue, "spec.sessionAffinity",
+			`the controller fails on "ClientIP"; use "None", and choose a balancing policy that hashes the client's address`)
 	}
 	if s.specIP() != "" && ociIsInternal(s) {
-		out.errorf(codeInvalidCombination, FieldLoadBalancerIP, "the controller fails on %s for an internal load balancer, as the field names a reserved public IP; remove it", finding.Quote(s.specIP()))
+		out.errorf(codeInvalidCombination, FieldLoadBalancerIP,
+			"the controller fails on %s for an internal load balancer, "+
+				"as the field names a reserved public IP; remove it", finding.Quote(s.specIP()))
 	}
 }
 
@@ -307,31 +316,40 @@ func checkOCIOtherType(s service, r Reading, out *report) {
 		if k.topic == topicProxy && !r.AnyProxy() || k.topic == topicInternal && !ociIsInternal(s) {
 			severity = finding.Error
 		}
-		out.addf(severity, codeNoEffect, k.name, "the controller silently ignores %s unless %s is %q; use the keys of this Service's type", finding.Quote(value), ociType, other)
+		out.addf(severity, codeNoEffect, k.name,
+			"the controller silently ignores %s unless %s is %q; use the keys of this Service's type",
+			finding.Quote(value), ociType, other)
 	}
 }
 
 func checkOCILB(s service, r Reading, out *report) {
 	refusePorts(s, corev1.ProtocolUDP, "set "+ociType+` to "nlb"`, out)
 	if value := s.get(ociProxy); integer.accepts(value) && ociVersion(value) != ProxyV1 && ociVersion(value) != ProxyV2 {
-		out.warnf(codeInvalidValue, ociProxy, `%s goes to the cloud unchecked, and is no version of the PROXY protocol; use "1", "2", or no value for off`, finding.Quote(value))
+		out.warnf(codeInvalidValue, ociProxy,
+			`%s goes to the cloud unchecked, and is no version of the PROXY protocol; use "1", "2", `+
+				`or no value for off`, finding.Quote(value))
 	}
 	if r.AnyProxy() && r.AnyHTTP() {
-		out.warnf(codeInvalidCombination, ociProxy, "this is a setting of TCP listeners, and %s makes them HTTP; keep one of the two", ociProtocol)
+		out.warnf(codeInvalidCombination, ociProxy,
+			"this is a setting of TCP listeners, and %s makes them HTTP; keep one of the two", ociProtocol)
 	}
 	if strings.EqualFold(s.get(ociProtocol), "GRPC") && slices.ContainsFunc(r.Ports, func(p Port) bool { return !p.TLS }) {
-		out.errorf(codeMissingKey, ociTLSPorts, "the controller fails on GRPC unless every port terminates TLS; list them all here, and set %s", ociTLSSecret)
+		out.errorf(codeMissingKey, ociTLSPorts,
+			"the controller fails on GRPC unless every port terminates TLS; list them all here, and set %s", ociTLSSecret)
 	}
 	switch ports, secret := s.get(ociTLSPorts) != "", s.get(ociTLSSecret) != ""; {
 	case ports && !secret && s.get(ociBackendSecret) == "":
-		out.warnf(codeMissingKey, ociTLSSecret, "without a certificate, the ports in %s do not terminate TLS; name a Secret here", ociTLSPorts)
+		out.warnf(codeMissingKey, ociTLSSecret,
+			"without a certificate, the ports in %s do not terminate TLS; name a Secret here", ociTLSPorts)
 	case secret && !r.AnyTLS():
-		out.warnf(codeMissingKey, ociTLSPorts, "no port of the Service is listed here, so the certificate is not used; list those that terminate TLS")
+		out.warnf(codeMissingKey, ociTLSPorts,
+			"no port of the Service is listed here, so the certificate is not used; list those that terminate TLS")
 	}
 	// A live flexible load balancer supplies its own bounds.
 	for _, name := range []string{ociFlexMin, ociFlexMax} {
 		if ociIsFlexible(s) && !s.has(name) && !s.live() {
-			out.errorf(codeMissingKey, name, `the controller cannot create the shape "flexible" without this key; set it to a number of Mbps`)
+			out.errorf(codeMissingKey, name,
+				`the controller cannot create the shape "flexible" without this key; set it to a number of Mbps`)
 		}
 	}
 }
@@ -343,20 +361,26 @@ func checkOCINLB(s service, out *report) {
 	}
 	switch {
 	case ociCanPreserve(s) && s.has(ociNLBPreserve) && !s.local():
-		out.errorf(codeInvalidCombination, ociNLBPreserve, `the controller fails on this key, even as "false", unless %s is Local; remove it`, FieldTrafficPolicy)
+		out.errorf(codeInvalidCombination, ociNLBPreserve,
+			`the controller fails on this key, even as "false", unless %s is Local; remove it`, FieldTrafficPolicy)
 	case !ociCanPreserve(s) && (s.local() || s.isTrue(ociNLBPreserve)):
-		out.warnf(codeIgnoredValue, ociType, `%s builds a network load balancer that does not keep the client's address; write "nlb" in lower case`, finding.Quote(s.get(ociType)))
+		out.warnf(codeIgnoredValue, ociType,
+			`%s builds a network load balancer that does not keep the client's address; write "nlb" in lower case`,
+			finding.Quote(s.get(ociType)))
 	}
 }
 
 func checkOCIChange(old, s service, out *report) {
 	if ociIsNLB(old) != ociIsNLB(s) {
-		out.disruptive(ociType, old.get(ociType), s.get(ociType), "creates a new load balancer with another IP, and leaves the old one behind")
+		out.disruptive(ociType, old.get(ociType), s.get(ociType),
+			"creates a new load balancer with another IP, and leaves the old one behind")
 		return
 	}
 	// Going back to what the load balancer has is the cure, so it passes.
 	if from, to := old.specIP(), s.specIP(); from != to && !s.holdsIP(to) && (to != "" || s.holdsIP(from)) {
-		out.errorf(codeChangeFails, FieldLoadBalancerIP, "the controller fails on a change from %s to %s; keep the old value, or recreate the Service", finding.Quote(from), finding.Quote(to))
+		out.errorf(codeChangeFails, FieldLoadBalancerIP,
+			"the controller fails on a change from %s to %s; keep the old value, or recreate the Service",
+			finding.Quote(from), finding.Quote(to))
 	}
 	if r := readOCI(s); !r.AnyProxy() && !r.ClearsProxy && readOCI(old).AnyProxy() {
 		fix := "Oracle says that a listener cannot turn it off, so create a new Service"
@@ -375,7 +399,8 @@ func writeOCIProxy(s service, version ProxyVersion) (Edit, error) {
 	r := readOCI(s)
 	switch version = versionInUse(version, r, ProxyV2); {
 	case version != ProxyNone && (!s.onlyTCP() || r.AnyHTTP()):
-		return Edit{}, errors.New("the PROXY protocol on Oracle Cloud covers every port, and is known to work only on plain TCP; remove the UDP ports and HTTP mode, or this annotation")
+		return Edit{}, errors.New("the PROXY protocol on Oracle Cloud covers every port, " +
+			"and is known to work only on plain TCP; remove the UDP ports and HTTP mode, or this annotation")
 	case !ociIsNLB(s):
 		return writeOCILBProxy(s, version, r), nil
 	case version == ProxyV1:
@@ -385,7 +410,8 @@ func writeOCIProxy(s service, version ProxyVersion) (Edit, error) {
 	case version == ProxyNone:
 		return Edit{}, nil
 	}
-	return Edit{}, errors.New("the PROXY protocol on a network load balancer needs controller v1.28.2; upgrade it or correct providerVersion")
+	return Edit{}, errors.New("the PROXY protocol on a network load balancer needs controller v1.28.2; " +
+		"upgrade it or correct providerVersion")
 }
 
 func writeOCILBProxy(s service, version ProxyVersion, r Reading) Edit {
@@ -430,7 +456,8 @@ func writeOCIL4(s service, l4 bool) (Edit, error) {
 	case !r.L4():
 		return Edit{}, nil
 	case r.AnyProxy() || !s.onlyTCP():
-		return Edit{}, errors.New("HTTP mode on Oracle Cloud covers every port, and suits neither the PROXY protocol nor UDP; remove those or this annotation")
+		return Edit{}, errors.New("HTTP mode on Oracle Cloud covers every port, " +
+			"and suits neither the PROXY protocol nor UDP; remove those or this annotation")
 	}
 	return setKey(ociProtocol, "HTTP"), nil
 }
@@ -442,7 +469,8 @@ func writeOCIAddress(s service, addresses []netip.Addr) (Edit, error) {
 	case !ociIsInternal(s):
 		return setKey(FieldLoadBalancerIP, addresses[0].String()), nil
 	case !ociIsNLB(s) || s.provider.tooNew[ociNLBIPv4]:
-		return Edit{}, errors.New("an internal load balancer on Oracle Cloud takes a fixed address only with the type nlb, from controller v1.30.2; use a pool that stands for annotations")
+		return Edit{}, errors.New("an internal load balancer on Oracle Cloud takes a fixed address only with the " +
+			"type nlb, from controller v1.30.2; use a pool that stands for annotations")
 	}
 	var edit Edit
 	for _, address := range addresses {

@@ -52,8 +52,10 @@ var (
 		return !isRegexp || parses(regexp.Compile)(pattern)
 	}}
 	// octaviaFloatingKeys choose the floating IP's range where the class does not.
-	octaviaFloatingKeys = []string{octaviaPrefix + "floating-network-id", octaviaPrefix + "floating-subnet-id", octaviaPrefix + "floating-subnet", octaviaPrefix + "floating-subnet-tags"}
-	octaviaTimeouts     = []string{octaviaPrefix + "timeout-client-data", octaviaPrefix + "timeout-member-connect", octaviaPrefix + "timeout-member-data", octaviaPrefix + "timeout-tcp-inspect"}
+	octaviaFloatingKeys = []string{octaviaPrefix + "floating-network-id", octaviaPrefix + "floating-subnet-id",
+		octaviaPrefix + "floating-subnet", octaviaPrefix + "floating-subnet-tags"}
+	octaviaTimeouts = []string{octaviaPrefix + "timeout-client-data", octaviaPrefix + "timeout-member-connect",
+		octaviaPrefix + "timeout-member-data", octaviaPrefix + "timeout-tcp-inspect"}
 )
 
 var openstack = vendor{
@@ -84,7 +86,8 @@ var openstack = vendor{
 		{name: octaviaHostname, value: text, topic: topicHostname, since: "v1.25.0"},
 		{name: octaviaID, value: text, topic: topicAdoption, writtenBack: true, since: "v1.23.0"},
 		{name: octaviaPrefix + "load-balancer-address", value: text, writtenBack: true},
-		{name: octaviaPrefix + "lb-method", value: orEmpty(oneOf("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT")), onBad: unchecked, topic: topicAlgorithm, since: "v1.32.0"},
+		{name: octaviaPrefix + "lb-method", value: orEmpty(oneOf("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP",
+			"SOURCE_IP_PORT")), onBad: unchecked, topic: topicAlgorithm, since: "v1.32.0"},
 		{name: octaviaPrefix + "node-selector", value: text, topic: topicNodes, since: "v1.28.3"},
 		{name: octaviaMonitor, value: octaviaBool, onBad: readAsDefault},
 		{name: ovhClass, value: oneOf("octavia", "iolb"), onBad: unchecked},
@@ -95,7 +98,8 @@ var openstack = vendor{
 	},
 		octaviaNumbers("", octaviaPrefix+"connection-limit"),
 		octaviaNumbers("", octaviaTimeouts...),
-		octaviaNumbers("v1.24.0", octaviaPrefix+"health-monitor-delay", octaviaPrefix+"health-monitor-timeout", octaviaPrefix+"health-monitor-max-retries"),
+		octaviaNumbers("v1.24.0", octaviaPrefix+"health-monitor-delay", octaviaPrefix+"health-monitor-timeout",
+			octaviaPrefix+"health-monitor-max-retries"),
 		octaviaNumbers("v1.26.4", octaviaPrefix+"health-monitor-max-retries-down"),
 	),
 	options: []key{
@@ -110,9 +114,15 @@ var openstack = vendor{
 		IntentL4:            "the port's own protocol by default; HTTP covers all ports",
 	},
 	notes: []string{
-		"A Service does not show which Octavia provider serves it, and lbshim assumes Amphora, as the controller does. With OVN, set `lb-provider: ovn` under `providerDefaults`: its load balancers count as pass-through and never get `Proxy`.",
-		"`providerDefaults` also takes the controller's options `internal-lb` and `enable-ingress-hostname`, as `\"true\"`. Give its option `default-tls-container-ref` as `" + octaviaTLS + "`, and `create-monitor` as `" + octaviaMonitor + "`.",
-		"The `ovh-loadbalancer-` keys count only with `" + ovhClass + ": iolb`, on the Service or under `providerDefaults`. OVHcloud's keys come from its guides, not from source, so they raise no errors.",
+		"A Service does not show which Octavia provider serves it, and lbshim assumes Amphora, " +
+			"as the controller does. With OVN, set `lb-provider: ovn` under `providerDefaults`: its load balancers " +
+			"count as pass-through and never get `Proxy`.",
+		"`providerDefaults` also takes the controller's options `internal-lb` and `enable-ingress-hostname`, " +
+			"as `\"true\"`. Give its option `default-tls-container-ref` as `" + octaviaTLS +
+			"`, and `create-monitor` as `" + octaviaMonitor + "`.",
+		"The `ovh-loadbalancer-` keys count only with `" + ovhClass +
+			": iolb`, on the Service or under `providerDefaults`. OVHcloud's keys come from its guides, " +
+			"not from source, so they raise no errors.",
 	},
 	read: readOpenStack, check: checkOpenStack, checkChange: checkOpenStackChange, checkPeers: checkOpenStackPeers,
 	writeProxy: writeOpenStackProxy, writeClientIP: writeOpenStackClientIP, writeL4: writeOpenStackL4, writePool: writeOpenStackPool,
@@ -188,7 +198,8 @@ func readOpenStack(s service) Reading {
 		r.Path, r.PreservesClientIP = PathProxying, each.hasProxy() || s.get(octaviaForwarded) == "true"
 		r.NativeProxy = each.hasProxy() && proxyKey == octaviaProxy && !r.HostnameOnly && s.atLeast(octaviaNativeSince)
 	default:
-		r.Unsure = "lbshim does not know the Octavia provider " + finding.Quote(driver) + "; set lb-provider in providerDefaults to amphora if it proxies, or to ovn"
+		r.Unsure = "lbshim does not know the Octavia provider " + finding.Quote(driver) +
+			"; set lb-provider in providerDefaults to amphora if it proxies, or to ovn"
 	}
 	return r
 }
@@ -196,7 +207,8 @@ func readOpenStack(s service) Reading {
 // octaviaPool returns the class, unless the address may come from somewhere else.
 func octaviaPool(s service) string {
 	class := s.get(octaviaClass)
-	if class == "" || octaviaIsInternal(s) || slices.ContainsFunc(octaviaFloatingKeys, func(name string) bool { return s.Annotations[name] != "" }) {
+	if class == "" || octaviaIsInternal(s) ||
+		slices.ContainsFunc(octaviaFloatingKeys, func(name string) bool { return s.Annotations[name] != "" }) {
 		return ""
 	}
 	return class
@@ -204,7 +216,9 @@ func octaviaPool(s service) string {
 
 func checkOpenStack(s service, r Reading, out *report) {
 	if value := s.get(octaviaProxy); (value == "v1" || value == "v2") && !s.atLeast(octaviaVersionsSince) {
-		out.errorf(codeIgnoredValue, octaviaProxy, `before %s the controller silently takes %s for off; use "true" for version 1, or upgrade it`, octaviaVersionsSince, finding.Quote(value))
+		out.errorf(codeIgnoredValue, octaviaProxy,
+			`before %s the controller silently takes %s for off; use "true" for version 1, or upgrade it`,
+			octaviaVersionsSince, finding.Quote(value))
 	}
 	if r.AnyProxy() && r.cause.proxy == octaviaProxy && s.get(octaviaForwarded) == "true" {
 		out.errorf(codeInvalidCombination, octaviaForwarded, "the controller fails when %s is on too; keep one of the two", octaviaProxy)
@@ -219,14 +233,19 @@ func checkOpenStack(s service, r Reading, out *report) {
 		if monitor == "false" {
 			severity = finding.Warning
 		}
-		out.addf(severity, codeMissingKey, octaviaMonitor, `without a health monitor, externalTrafficPolicy Local sends clients to nodes that have no pod; set this key to "true" unless the controller's create-monitor is on`)
+		out.addf(severity, codeMissingKey, octaviaMonitor,
+			`without a health monitor, externalTrafficPolicy Local sends clients to nodes that have no pod; `+
+				`set this key to "true" unless the controller's create-monitor is on`)
 	}
 	if ovhIsOld(s) {
 		return
 	}
-	for name, successor := range map[string]string{ovhProxy: octaviaProxy, ovhBalance: octaviaPrefix + "lb-method", ovhSources: fieldSourceRanges} {
+	for name, successor := range map[string]string{ovhProxy: octaviaProxy, ovhBalance: octaviaPrefix + "lb-method",
+		ovhSources: fieldSourceRanges} {
 		if _, ok := s.Annotations[name]; ok {
-			out.warnf(codeNoEffect, name, `only OVHcloud's former load balancer reads this key; use %s, or set %s to "iolb" if that is what serves the Service`, successor, ovhClass)
+			out.warnf(codeNoEffect, name,
+				`only OVHcloud's former load balancer reads this key; use %s, `+
+					`or set %s to "iolb" if that is what serves the Service`, successor, ovhClass)
 		}
 	}
 }
@@ -240,15 +259,19 @@ func checkOctaviaPorts(s service, r Reading, out *report) {
 		case r.AnyHTTP():
 			checkTransport(port, corev1.ProtocolTCP, octaviaForwarded, fix, out)
 		case r.AnyProxy() && r.cause.udpProxyFails && !isTCP(port):
-			out.errorf(codeProxyOnUDP, octaviaProxy, "Octavia refuses the PROXY protocol on %s port %d; %s", finding.Plain(string(port.Protocol)), port.Port, fix)
+			out.errorf(codeProxyOnUDP, octaviaProxy, "Octavia refuses the PROXY protocol on %s port %d; %s",
+				finding.Plain(string(port.Protocol)), port.Port, fix)
 		}
 	}
 }
 
 func checkOctaviaOVN(s service, r Reading, out *report) {
-	for name, on := range map[string]bool{r.cause.proxy: r.AnyProxy(), octaviaTLS: r.AnyTLS(), octaviaForwarded: s.get(octaviaForwarded) == "true"} {
+	for name, on := range map[string]bool{r.cause.proxy: r.AnyProxy(), octaviaTLS: r.AnyTLS(),
+		octaviaForwarded: s.get(octaviaForwarded) == "true"} {
 		if on {
-			out.errorf(codeInvalidCombination, name, "Octavia's OVN provider only forwards packets, and refuses what %s asks for; remove the key", finding.Quote(s.get(name)))
+			out.errorf(codeInvalidCombination, name,
+				"Octavia's OVN provider only forwards packets, and refuses what %s asks for; remove the key",
+				finding.Quote(s.get(name)))
 		}
 	}
 	for _, name := range append([]string{octaviaPrefix + "flavor-id", octaviaPrefix + "availability-zone"}, octaviaTimeouts...) {
@@ -273,11 +296,15 @@ func checkOpenStackChange(old, s service, out *report) {
 	// A load balancer that stops being internal does get the floating IP that it asks for.
 	goesPublic := octaviaIsInternal(old) && !octaviaIsInternal(s)
 	if ip := s.specIP(); ip != "" && ip != old.specIP() && !s.holdsIP(ip) && !goesPublic {
-		out.warnf(codeChangeIgnored, FieldLoadBalancerIP, "the live load balancer keeps its address and does not move to %s; recreate the Service to apply it", finding.Quote(ip))
+		out.warnf(codeChangeIgnored, FieldLoadBalancerIP,
+			"the live load balancer keeps its address and does not move to %s; recreate the Service to apply it",
+			finding.Quote(ip))
 	}
 	for _, name := range []string{ovhClass, ovhFlavor} {
 		if changed(old, s, name) {
-			out.warnf(codeRiskyChange, name, "OVHcloud replaces the load balancer on a change from %s to %s, which can lose its IP; keep the old value unless you are migrating",
+			out.warnf(codeRiskyChange, name,
+				"OVHcloud replaces the load balancer on a change from %s to %s, which can lose its IP; "+
+					"keep the old value unless you are migrating",
 				finding.Quote(old.get(name)), finding.Quote(s.get(name)))
 		}
 	}
@@ -288,14 +315,17 @@ func checkOctaviaListenerChange(old, s service, out *report) {
 	if _, kept := commonPort(s, old); !kept {
 		return
 	}
-	const stuck = "needs new listeners, which Octavia refuses while the old ones hold the ports, so the load balancer is not updated until you delete those"
+	const stuck = "needs new listeners, which Octavia refuses while the old ones hold the ports, " +
+		"so the load balancer is not updated until you delete those"
 	switch was, is := before.Ports[0], after.Ports[0]; {
 	case was.TLS != is.TLS:
 		out.disruptive(octaviaTLS, old.get(octaviaTLS), s.get(octaviaTLS), stuck)
 	case was.HTTP != is.HTTP:
 		out.disruptive(octaviaForwarded, old.get(octaviaForwarded), s.get(octaviaForwarded), stuck)
 	case was.Proxy != is.Proxy && !ovhIsOld(s):
-		out.warnf(codeRiskyChange, octaviaProxy, "the change to %s recreates every pool, a short outage on the same IP; make it at a quiet time", finding.Quote(s.get(octaviaProxy)))
+		out.warnf(codeRiskyChange, octaviaProxy,
+			"the change to %s recreates every pool, a short outage on the same IP; make it at a quiet time",
+			finding.Quote(s.get(octaviaProxy)))
 	}
 }
 
@@ -306,12 +336,14 @@ func checkOpenStackPeers(s service, peers []service, out *report) {
 		if id == "" || peer.get(octaviaID) != id {
 			strangers = append(strangers, peer)
 		} else if port, ok := commonPort(s, peer); ok {
-			out.errorf(codeSharedBalancer, octaviaID, "another Service on this load balancer has port %d, so the controller fails; use another port", port)
+			out.errorf(codeSharedBalancer, octaviaID,
+				"another Service on this load balancer has port %d, so the controller fails; use another port", port)
 			return
 		}
 	}
 	if !s.live() && id != "" && len(strangers) < len(peers) && octaviaIsInternal(s) {
-		out.errorf(codeSharedBalancer, octaviaID, "the controller fails on an internal Service that joins another's load balancer; remove the key")
+		out.errorf(codeSharedBalancer, octaviaID,
+			"the controller fails on an internal Service that joins another's load balancer; remove the key")
 	}
 	// Services that share by ID have one floating IP, and separate networks may use the same internal address.
 	checkSoleHolder(s, strangers, FieldLoadBalancerIP, func(s service) string {
@@ -332,11 +364,13 @@ func writeOpenStackProxy(s service, version ProxyVersion) (Edit, error) {
 	case octaviaIsOVN(s):
 		return Edit{}, errors.New(`the OVN provider of Octavia has no PROXY protocol; use lbshim.io/preserve-client-ip: "true"`)
 	case !s.onlyTCP():
-		return Edit{}, errors.New("the PROXY protocol on OpenStack covers every port, and Octavia has it only for TCP; move the other ports to a Service of their own")
+		return Edit{}, errors.New("the PROXY protocol on OpenStack covers every port, " +
+			"and Octavia has it only for TCP; move the other ports to a Service of their own")
 	case ovhIsOld(s):
 		return setKey(ovhProxy, string(version)), nil
 	case s.get(octaviaForwarded) == "true":
-		return Edit{}, errors.New("the controller fails on the PROXY protocol in HTTP mode; remove " + octaviaForwarded + " or this annotation")
+		return Edit{}, errors.New("the controller fails on the PROXY protocol in HTTP mode; remove " +
+			octaviaForwarded + " or this annotation")
 	case version == ProxyV2 && !s.atLeast(octaviaVersionsSince):
 		return Edit{}, errors.New("version 2 of the PROXY protocol needs controller " + octaviaVersionsSince + `; use "v1"`)
 	case version == ProxyV2 || r.AnyProxy() && s.get(octaviaProxy) == "v1":
@@ -366,14 +400,16 @@ func writeOpenStackL4(s service, l4 bool) (Edit, error) {
 	case !l4 && (octaviaIsOVN(s) || ovhIsOld(s)):
 		return Edit{}, errors.New("this kind of load balancer has no HTTP mode; remove the annotation")
 	case !l4 && (r.AnyProxy() || !s.onlyTCP()):
-		return Edit{}, errors.New("HTTP mode on OpenStack covers every port, and suits neither the PROXY protocol nor UDP; remove those or this annotation")
+		return Edit{}, errors.New("HTTP mode on OpenStack covers every port, " +
+			"and suits neither the PROXY protocol nor UDP; remove those or this annotation")
 	}
 	return setKey(octaviaForwarded, strconv.FormatBool(!l4)), nil
 }
 
 func writeOpenStackPool(s service, name string) (Edit, error) {
 	if octaviaIsInternal(s) {
-		return Edit{}, errors.New("an OpenStack class chooses a floating IP, which an internal load balancer lacks; name a pool from lbshim's config")
+		return Edit{}, errors.New("an OpenStack class chooses a floating IP, which an internal load balancer lacks; " +
+			"name a pool from lbshim's config")
 	}
 	return setKey(octaviaClass, name).without(s, octaviaFloatingKeys...), nil
 }

@@ -42,13 +42,18 @@ const codePrivateNetwork finding.Code = "private-network"
 
 var (
 	scwCheckTypes = oneOf("tcp", "http", "https", "mysql", "pgsql", "redis", "ldap")
-	scwIDs        = valueType{"IDs joined by commas, without spaces", orEmpty(listOf(valueType{valid: func(id string) bool { return id != "" && !strings.ContainsAny(id, " \t\n") }})).valid}
-	scwZonedID    = valueType{"ZONE/ID", func(v string) bool { return strings.Count(v, "/") == 1 }}
-	scwFamilies   = valueType{`"ipv4" or "ipv4,ipv6"`, func(v string) bool {
+	scwIDs        = valueType{"IDs joined by commas, without spaces",
+		orEmpty(listOf(valueType{valid: func(id string) bool {
+			return id != "" &&
+				!strings.ContainsAny(id, " \t\n")
+		}})).valid}
+	scwZonedID  = valueType{"ZONE/ID", func(v string) bool { return strings.Count(v, "/") == 1 }}
+	scwFamilies = valueType{`"ipv4" or "ipv4,ipv6"`, func(v string) bool {
 		return v == "" || scwFamilyList.accepts(v) && strings.Contains(strings.ToLower(v), "ipv4")
 	}}
 	scwFamilyList = listOf(trimmed(oneOfAnyCase("ipv4", "ipv6")))
-	scwTLSLevels  = oneOf("ssl_compatibility_level_intermediate", "ssl_compatibility_level_modern", "ssl_compatibility_level_old", "ssl_compatibility_level_unknown")
+	scwTLSLevels  = oneOf("ssl_compatibility_level_intermediate", "ssl_compatibility_level_modern",
+		"ssl_compatibility_level_old", "ssl_compatibility_level_unknown")
 )
 
 var scaleway = vendor{
@@ -64,21 +69,25 @@ var scaleway = vendor{
 			scwSelector(key{name: scwProxyV2, topic: topicProxy}),
 			scwSelector(key{name: scwProxyV1, topic: topicProxy}),
 			{
-				name: scwSendProxy, value: valueType{`"true", "false" or port numbers joined by commas`, func(v string) bool { _, ok := scwSendsProxy(v, noPort); return ok }},
+				name: scwSendProxy, value: valueType{`"true", "false" or port numbers joined by commas`,
+					func(v string) bool { _, ok := scwSendsProxy(v, noPort); return ok }},
 				readIf: scwFailsOnSendProxy, topic: topicProxy, deprecated: "use " + scwProxyV2,
 			},
 			scwSelector(key{name: scwHTTP, topic: topicL4}),
 			scwSelector(key{name: scwBackendTLS}),
 			scwSelector(key{name: scwPrefix + "http-backend-tls-skip-verify"}),
 			scwSelector(key{name: scwCheckFromService, since: "v0.35.0"}),
-			scwByPort(key{name: scwCertificates, topic: topicL4 | topicCertificate}, `certificate IDs, as "ID,ID" or "443:ID;8443:ID"`, scwHasCertificate),
+			scwByPort(key{name: scwCertificates, topic: topicL4 | topicCertificate},
+				`certificate IDs, as "ID,ID" or "443:ID;8443:ID"`, scwHasCertificate),
 			{name: scwHostname, value: boolean, onBad: readAsOff, topic: topicHostname},
-			{name: scwIPMode, value: oneOf("VIP", "Proxy"), readIf: func(s service) bool { return !s.isTrue(scwHostname) }, since: "v0.33.0", topic: topicIPMode},
+			{name: scwIPMode, value: oneOf("VIP", "Proxy"),
+				readIf: func(s service) bool { return !s.isTrue(scwHostname) }, since: "v0.33.0", topic: topicIPMode},
 			{name: scwID, value: scwZonedID, topic: topicAdoption, writtenBack: true},
 			{name: scwIPs, value: scwIDs, since: "v0.32.0", topic: topicAddress},
 			{name: scwIPTypes, value: scwFamilies, readIf: scwPicksOwnIP, since: "v0.36.2", creationOnly: true},
 			{name: scwPrivate, value: boolean, topic: topicInternal},
-			{name: scwNetworks, value: scwIDs, readIf: func(s service) bool { return !s.isTrue(scwExternal) }, since: "v0.34.2", topic: topicPool},
+			{name: scwNetworks, value: scwIDs, readIf: func(s service) bool { return !s.isTrue(scwExternal) },
+				since: "v0.34.2", topic: topicPool},
 			{name: scwPrivateIPs, value: scwIDs, since: "v0.36.0", topic: topicAddress | topicInternal},
 			{name: scwPrefix + "zone", value: text, creationOnly: true},
 			{name: scwPrefix + "type", value: text, topic: topicSize},
@@ -97,7 +106,8 @@ var scaleway = vendor{
 			{name: scwCookieName, value: text},
 		},
 		// checkScalewayHealthCheck parses these, since which of them count depends on the port.
-		plainKeys(scwPrefix, valueType{want: `one value, or one per port as "80:a;443,8443:b"`}, "health-check-type", "health-check-http-code",
+		plainKeys(scwPrefix, valueType{want: `one value, or one per port as "80:a;443,8443:b"`}, "health-check-type",
+			"health-check-http-code",
 			"health-check-http-uri", "health-check-http-method", "health-check-mysql-user", "health-check-pgsql-user"),
 		plainKeys(scwPrefix, boolean, "externally-managed", "health-check-send-proxy"),
 		plainKeys(scwPrefix, integer, "health-check-max-retries", "redispatch-attempt-count", "max-retries"),
@@ -237,14 +247,16 @@ func scwProxy(s service, port int32) (ProxyVersion, string) {
 }
 
 func readScaleway(s service) Reading {
-	r := Reading{Path: PathProxying, HostnameOnly: s.isTrue(scwHostname), cause: cause{tls: scwCertificates, http: scwHTTP, hostname: scwHostname}}
+	r := Reading{Path: PathProxying, HostnameOnly: s.isTrue(scwHostname),
+		cause: cause{tls: scwCertificates, http: scwHTTP, hostname: scwHostname}}
 	allProxy, certificates := len(s.Spec.Ports) > 0, s.get(scwCertificates)
 	r.Ports = s.readPorts(func(port *corev1.ServicePort) (Port, bool) {
 		proxy, _ := scwProxy(s, port.Port)
 		// Ports that get no frontend count too.
 		allProxy = allProxy && proxy != ProxyNone
 		tls, _ := scwHasCertificate(s, certificates, port.Port)
-		return Port{Proxy: proxy, TLS: tls, HTTP: scwOn(s, scwHTTP, port.Port), reencrypts: tls && scwOn(s, scwBackendTLS, port.Port)}, isTCP(port)
+		return Port{Proxy: proxy, TLS: tls, HTTP: scwOn(s, scwHTTP, port.Port), reencrypts: tls &&
+			scwOn(s, scwBackendTLS, port.Port)}, isTCP(port)
 	})
 	r.PreservesClientIP = r.carriesClientIP()
 	if r.HostnameOnly {
@@ -263,11 +275,15 @@ func checkScaleway(s service, r Reading, out *report) {
 	for _, name := range []string{scwProxyV1, scwProxyV2, scwHTTP, scwBackendTLS, scwCheckFromService} {
 		value := s.get(name)
 		if _, isList := scwListsPort(value, noPort, true); value != "" && isList && !scwOnSomePort(s, name) {
-			out.warnf(codeNoEffect, name, `%s is read as a list of ports, and the Service has none of them, so this is off; use "true", or the Service's own port numbers`, finding.Quote(value))
+			out.warnf(codeNoEffect, name,
+				`%s is read as a list of ports, and the Service has none of them, so this is off; use "true", `+
+					`or the Service's own port numbers`, finding.Quote(value))
 		}
 	}
 	if ids := s.get(scwCertificates); ids != "" && !r.AnyTLS() && s.provider.keys.find(scwCertificates).value.accepts(ids) {
-		out.warnf(codeNoEffect, scwCertificates, "%s names no TCP port of the Service, so no certificate is used; use the Service's own port numbers", finding.Quote(ids))
+		out.warnf(codeNoEffect, scwCertificates,
+			"%s names no TCP port of the Service, so no certificate is used; use the Service's own port numbers",
+			finding.Quote(ids))
 	}
 	if s.get(scwSticky) == "cookie" && s.get(scwCookieName) == "" {
 		out.errorf(codeMissingKey, scwCookieName, "the controller fails on cookie stickiness without this key; set it")
@@ -276,7 +292,8 @@ func checkScaleway(s service, r Reading, out *report) {
 		out.errorf(codeMissingKey, scwID, "the controller creates no externally managed load balancer; name an existing one in this key")
 	}
 	if !s.local() && scwOnSomePort(s, scwCheckFromService) {
-		out.warnf(codeNoEffect, scwCheckFromService, "only a Service with externalTrafficPolicy Local has a health check port; set that, or remove this key")
+		out.warnf(codeNoEffect, scwCheckFromService,
+			"only a Service with externalTrafficPolicy Local has a health check port; set that, or remove this key")
 	}
 	if s.isTrue(scwHostname) && s.has(scwIPMode) {
 		out.warnf(codeNoEffect, scwIPMode, "with %s the status has no IP to carry an ipMode; keep one of the two keys", scwHostname)
@@ -300,15 +317,19 @@ func checkScalewayPort(s service, i int, out *report) {
 		}) {
 			severity = finding.Warning
 		}
-		out.addf(severity, codeUnsupportedPort, portField(i, "protocol"), "Scaleway forwards only TCP, so %s port %d is not reachable, and without a TCP port of the same number the controller fails from v0.35.3; remove it from this Service",
+		out.addf(severity, codeUnsupportedPort, portField(i, "protocol"),
+			"Scaleway forwards only TCP, so %s port %d is not reachable, "+
+				"and without a TCP port of the same number the controller fails from v0.35.3; remove it from this Service",
 			finding.Plain(string(port.Protocol)), port.Port)
 		return
 	}
 	switch version, by := scwProxy(s, port.Port); {
 	case version == ProxyV1 && scwOn(s, scwProxyV2, port.Port):
-		out.errorf(codeInvalidCombination, scwProxyV2, "the controller fails because port %d is also in %s; give it one version", port.Port, scwProxyV1)
+		out.errorf(codeInvalidCombination, scwProxyV2,
+			"the controller fails because port %d is also in %s; give it one version", port.Port, scwProxyV1)
 	case version == ProxyV2 && by == scwSendProxy && s.has(scwProxyV2):
-		out.warnf(codeInvalidCombination, scwSendProxy, "this key turns PROXY on for port %d although %s leaves it off; remove this key", port.Port, scwProxyV2)
+		out.warnf(codeInvalidCombination, scwSendProxy,
+			"this key turns PROXY on for port %d although %s leaves it off; remove this key", port.Port, scwProxyV2)
 	}
 	if s.has(scwCheckType) && (!s.local() || !scwOn(s, scwCheckFromService, port.Port)) {
 		checkScalewayHealthCheck(s, port.Port, out)
@@ -320,7 +341,9 @@ func checkScalewayHealthCheck(s service, port int32, out *report) {
 		values, set := s.lookup(name)
 		value, ok := scwValueFor(s, values, port)
 		if set && (!ok || !want.accepts(value)) {
-			out.errorf(codeInvalidValue, name, `the controller fails because %s has no valid value for port %d; use %s, for all ports or as "80:a;443,8443:b"`, finding.Quote(values), port, want.want)
+			out.errorf(codeInvalidValue, name,
+				`the controller fails because %s has no valid value for port %d; use %s, `+
+					`for all ports or as "80:a;443,8443:b"`, finding.Quote(values), port, want.want)
 		}
 		return value
 	}
@@ -340,11 +363,14 @@ func checkScalewayAddresses(s service, out *report) {
 	field, value := scwFixedIP(s)
 	switch {
 	case value != "" && s.isTrue(scwPrivate):
-		out.errorf(codeInvalidCombination, field, "the controller fails on the public address %s for a private load balancer; remove it, or fix a private one in %s", finding.Quote(value), scwPrivateIPs)
+		out.errorf(codeInvalidCombination, field,
+			"the controller fails on the public address %s for a private load balancer; remove it, "+
+				"or fix a private one in %s", finding.Quote(value), scwPrivateIPs)
 	case ids != "" && ip != "":
 		out.warnf(codeNoEffect, FieldLoadBalancerIP, "%s wins, so %s is not read; keep one of them", scwIPs, finding.Quote(ip))
 	case strings.Count(ids, ",") > 1:
-		out.warnf(codeInvalidValue, scwIPs, "a load balancer takes one IPv4 and one IPv6 address, and %s names more; keep at most two", finding.Quote(ids))
+		out.warnf(codeInvalidValue, scwIPs,
+			"a load balancer takes one IPv4 and one IPv6 address, and %s names more; keep at most two", finding.Quote(ids))
 	}
 	if s.Annotations[scwIPTypes] != "" && !scwPicksOwnIP(s) {
 		out.warnf(codeNoEffect, scwIPTypes, "this key is read only when Scaleway picks the public addresses; remove it")
@@ -363,14 +389,20 @@ func checkScalewayNetworks(s service, out *report) {
 	networks, ips := s.get(scwNetworks), s.get(scwPrivateIPs)
 	switch {
 	case networks != "" && s.isTrue(scwExternal):
-		out.warnf(codeNoEffect, scwNetworks, "an externally managed load balancer keeps its own networks, so %s is not read; remove the key", finding.Quote(networks))
+		out.warnf(codeNoEffect, scwNetworks,
+			"an externally managed load balancer keeps its own networks, so %s is not read; remove the key",
+			finding.Quote(networks))
 	case networks != "":
-		out.notef(codePrivateNetwork, scwNetworks, "these networks replace the cluster's own, and are attached only if the controller has PN_ID set; include one from which the nodes can be reached")
+		out.notef(codePrivateNetwork, scwNetworks,
+			"these networks replace the cluster's own, and are attached only if the controller has PN_ID set; "+
+				"include one from which the nodes can be reached")
 	case s.isTrue(scwPrivate):
 		out.notef(codePrivateNetwork, scwPrivate, "the controller fails on a private load balancer unless it has PN_ID set")
 	}
 	if ips != "" && len(scwIDSet(ips)) > max(1, len(scwIDSet(networks))) {
-		out.errorf(codeInvalidCombination, scwPrivateIPs, "the controller fails because %s names more addresses than there are networks in %s; name at most one for each", finding.Quote(ips), scwNetworks)
+		out.errorf(codeInvalidCombination, scwPrivateIPs,
+			"the controller fails because %s names more addresses than there are networks in %s; "+
+				"name at most one for each", finding.Quote(ips), scwNetworks)
 	}
 }
 
@@ -393,7 +425,9 @@ func checkScalewayChange(old, s service, out *report) {
 	case slices.Equal(scwIDSet(was), scwIDSet(value)) && !old.isTrue(scwExternal):
 	case value == "" && was != "":
 		field, _ = scwFixedIP(old)
-		out.warnf(codeRiskyChange, field, "the load balancer keeps %s for now, but the address is released when the load balancer is deleted; keep the setting to keep the address", finding.Quote(was))
+		out.warnf(codeRiskyChange, field,
+			"the load balancer keeps %s for now, but the address is released when the load balancer is deleted; "+
+				"keep the setting to keep the address", finding.Quote(was))
 	case value != "" && !slices.Equal(old.heldIPs(), []string{value}):
 		out.disruptive(field, was, value, "deletes the load balancer unless that is exactly what it has, before the new address is checked")
 	}
@@ -407,9 +441,12 @@ func checkScalewayNetworkChange(old, s service, out *report) {
 		switch replacesDefault := len(was) == 0 && len(now) > 0; {
 		case !drops && !replacesDefault, name == scwPrivateIPs && len(now) == 0:
 		case s.isTrue(scwPrivate):
-			out.disruptive(name, old.get(name), s.get(name), "can detach the private load balancer from a network, which loses its address there")
+			out.disruptive(name, old.get(name), s.get(name),
+				"can detach the private load balancer from a network, which loses its address there")
 		default:
-			out.warnf(codeRiskyChange, name, "the change to %s can detach the load balancer from a private network, and cut it off from the nodes there; keep the network that the nodes are on", finding.Quote(s.get(name)))
+			out.warnf(codeRiskyChange, name,
+				"the change to %s can detach the load balancer from a private network, "+
+					"and cut it off from the nodes there; keep the network that the nodes are on", finding.Quote(s.get(name)))
 		}
 	}
 }
@@ -426,7 +463,9 @@ func checkScalewayPeers(s service, peers []service, out *report) {
 		if slices.ContainsFunc(owners, func(peer service) bool {
 			return hasPriorClaim(peer, s, item) || slices.Contains(strings.Split(peer.get(scwIPs), ","), item)
 		}) {
-			out.errorf(CodeAddressInUse, field, "another Service has %s, and an address serves one load balancer, so the controller fails; reserve another", finding.Quote(item))
+			out.errorf(CodeAddressInUse, field,
+				"another Service has %s, and an address serves one load balancer, so the controller fails; "+
+					"reserve another", finding.Quote(item))
 		}
 	}
 }

@@ -82,13 +82,17 @@ var vultr = vendor{
 		{name: vultrAlgorithm, value: oneOf("roundrobin", "least_connections"), onBad: readAsDefault, topic: topicAlgorithm},
 		{name: vultrSticky, value: oneOf("on", "off"), onBad: readAsOff, topic: topicStickiness},
 		{name: vultrCookie, value: text},
-		{name: vultrFirewall, value: orEmpty(vultrRules), readIf: func(s service) bool { return !s.has(vultrFirewallMap) }, limitsClients: vultrLimitsClients, topic: topicSourceRanges},
-		{name: vultrFirewallMap, value: valueType{"the name of a ConfigMap", func(v string) bool { return strings.TrimSpace(v) != "" }}, since: "v0.18.0"},
+		{name: vultrFirewall, value: orEmpty(vultrRules),
+			readIf: func(s service) bool { return !s.has(vultrFirewallMap) }, limitsClients: vultrLimitsClients,
+			topic: topicSourceRanges},
+		{name: vultrFirewallMap, value: valueType{"the name of a ConfigMap",
+			func(v string) bool { return strings.TrimSpace(v) != "" }}, since: "v0.18.0"},
 		{name: vultrNodeCount, value: vultrOdd, topic: topicSize, since: "v0.10.0"},
 		{name: vultrTimeout, value: integer, since: "v0.14.0"},
 		{name: vultrPrefix + "healthcheck-protocol", value: orEmpty(oneOfAnyCase("tcp", "http", "udp"))},
 		{name: vultrPrefix + "healthcheck-path", value: text},
-	}, plainKeys(vultrPrefix+"healthcheck-", integer, "port", "check-interval", "response-timeout", "unhealthy-threshold", "healthy-threshold")),
+	}, plainKeys(vultrPrefix+"healthcheck-", integer, "port", "check-interval", "response-timeout",
+		"unhealthy-threshold", "healthy-threshold")),
 	support: map[Intent]string{
 		IntentProxyProtocol: "on all ports or none, with no choice of version",
 		IntentClientIP:      "only through the PROXY protocol or HTTP mode",
@@ -96,7 +100,9 @@ var vultr = vendor{
 		IntentL4:            "TCP by default; one protocol covers all ports",
 	},
 	notes: []string{
-		"Services with one label share a load balancer from " + vultrSharingSince + ", and with it the PROXY setting. lbshim decides ipMode for each Service by its own keys, and reports those that disagree.",
+		"Services with one label share a load balancer from " + vultrSharingSince +
+			", and with it the PROXY setting. lbshim decides ipMode for each Service by its own keys, " +
+			"and reports those that disagree.",
 	},
 	read: readVultr, check: checkVultr, checkChange: checkVultrChange, checkPeers: checkVultrPeers,
 	writeProxy: writeVultrProxy, writeL4: writeVultrL4,
@@ -156,7 +162,9 @@ func readVultr(s service) Reading {
 	})
 	r.PreservesClientIP = r.carriesClientIP()
 	if vultrUnmanaged(s) {
-		r.Path, r.Unsure = PathUnknown, vultrCreate+` is "false", so something else serves this Service; give it a loadBalancerClass and map that under classes in the config`
+		r.Path, r.Unsure = PathUnknown,
+			vultrCreate+` is "false", so something else serves this Service; `+
+				`give it a loadBalancerClass and map that under classes in the config`
 	}
 	return r
 }
@@ -191,35 +199,47 @@ func checkVultrPorts(s service, out *report) {
 		if mode == "udp" {
 			forwarded = corev1.ProtocolUDP
 		}
-		checkTransport(port, forwarded, from, `this key, not the port, sets the protocol: give UDP ports a Service of their own with `+vultrProtocol+`: "udp"`, out)
+		checkTransport(port, forwarded, from,
+			`this key, not the port, sets the protocol: give UDP ports a Service of their own with `+vultrProtocol+`: "udp"`,
+			out)
 	}
 	if s.get(vultrProtocol) == "udp" && !s.atLeast(vultrUDPSince) {
-		out.warnf(codeKeyTooNew, vultrProtocol, `the controller supports "udp" from %s; upgrade it or correct providerVersion`, vultrUDPSince)
+		out.warnf(codeKeyTooNew, vultrProtocol,
+			`the controller supports "udp" from %s; upgrade it or correct providerVersion`, vultrUDPSince)
 	}
 	if port, err := strconv.Atoi(s.get(vultrCheckPort)); err == nil && len(s.Spec.Ports) > 0 && port != int(s.Spec.Ports[0].Port) {
-		out.errorf(codeInvalidValue, vultrCheckPort, "the controller fails on %d, as it takes only the Service's first port, %d; remove the key to check the node port", port, s.Spec.Ports[0].Port)
+		out.errorf(codeInvalidValue, vultrCheckPort,
+			"the controller fails on %d, as it takes only the Service's first port, %d; "+
+				"remove the key to check the node port", port, s.Spec.Ports[0].Port)
 	}
 }
 
 func checkVultrTLS(s service, r Reading, out *report) {
 	if r.AnyTLS() && !s.has(vultrSSL) && !s.has(vultrAutoSSL) {
-		out.warnf(codeMissingKey, vultrSSL, `the load balancer is to terminate TLS and is given no certificate; name a Secret here, or list the ports in %s and set %s to "true"`, vultrHTTPSPorts, vultrPassThrough)
+		out.warnf(codeMissingKey, vultrSSL,
+			`the load balancer is to terminate TLS and is given no certificate; name a Secret here, `+
+				`or list the ports in %s and set %s to "true"`, vultrHTTPSPorts, vultrPassThrough)
 	}
 	for _, name := range []string{vultrSSL, vultrAutoSSL} {
 		// Under a label, the certificate may be there for another Service's port.
 		if s.get(name) != "" && !r.AnyTLS() && s.get(vultrLabel) == "" {
-			out.warnf(codeNoEffect, name, "no port terminates TLS, so the certificate is not used; list the port in %s without pass-through, or remove this key", vultrHTTPSPorts)
+			out.warnf(codeNoEffect, name,
+				"no port terminates TLS, so the certificate is not used; list the port in %s without pass-through, "+
+					"or remove this key", vultrHTTPSPorts)
 		}
 	}
 	if s.isTrue(vultrRedirect) && !r.AnyTLS() {
-		out.warnf(codeNoEffect, vultrRedirect, "the redirect needs a port where the load balancer terminates TLS, and there is none; redirect in the backend")
+		out.warnf(codeNoEffect, vultrRedirect,
+			"the redirect needs a port where the load balancer terminates TLS, and there is none; redirect in the backend")
 	}
 	if s.isTrue(vultrPassThrough) && !s.has(vultrHTTPSPorts) && !r.L4() {
 		out.warnf(codeNoEffect, vultrPassThrough, "this key covers only the ports in %s; list them there", vultrHTTPSPorts)
 	}
 	for _, port := range r.Ports {
 		if target := s.Spec.Ports[port.Index].TargetPort.StrVal; port.TLS && port.reencrypts && target == "http" {
-			out.warnf(codeInvalidCombination, vultrBackend, `the load balancer opens a new TLS connection to the target port "http" of port %d; set this key to "http"`, s.Spec.Ports[port.Index].Port)
+			out.warnf(codeInvalidCombination, vultrBackend,
+				`the load balancer opens a new TLS connection to the target port "http" of port %d; `+
+					`set this key to "http"`, s.Spec.Ports[port.Index].Port)
 		}
 	}
 }
@@ -232,7 +252,8 @@ func checkVultrChange(old, s service, out *report) {
 	case id == "" && label != "" && changed(old, s, vultrLabel):
 		out.disruptive(vultrLabel, label, s.get(vultrLabel), "creates a new load balancer with another IP, as no ID leads to the old one")
 	case vultrUnmanaged(s) && !vultrUnmanaged(old):
-		out.warnf(codeRiskyChange, vultrCreate, "the load balancer stays, and later changes to the Service no longer reach it; delete the Service to remove it")
+		out.warnf(codeRiskyChange, vultrCreate,
+			"the load balancer stays, and later changes to the Service no longer reach it; delete the Service to remove it")
 	}
 }
 
@@ -254,12 +275,16 @@ func checkVultrPeers(s service, peers []service, out *report) {
 	}
 	unlabelled := func(s service) bool { return s.get(vultrLabel) == "" }
 	if !s.atLeast(vultrSharingSince) || unlabelled(s) || slices.ContainsFunc(peers, unlabelled) {
-		out.errorf(codeSharedBalancer, vultrLabel, "another Service uses the same load balancer, and they replace each other's ports; sharing needs the same label on both, and controller %s", vultrSharingSince)
+		out.errorf(codeSharedBalancer, vultrLabel,
+			"another Service uses the same load balancer, and they replace each other's ports; "+
+				"sharing needs the same label on both, and controller %s", vultrSharingSince)
 		return
 	}
 	for _, peer := range peers {
 		if port, ok := commonPort(s, peer); ok {
-			out.errorf(codeSharedBalancer, vultrLabel, "another Service on the load balancer %s has port %d too, and they take it from each other; use another port or label", finding.Quote(s.get(vultrLabel)), port)
+			out.errorf(codeSharedBalancer, vultrLabel,
+				"another Service on the load balancer %s has port %d too, and they take it from each other; "+
+					"use another port or label", finding.Quote(s.get(vultrLabel)), port)
 			break
 		}
 	}
@@ -269,11 +294,16 @@ func checkVultrPeers(s service, peers []service, out *report) {
 		if s.live() {
 			severity = finding.Warning
 		}
-		out.addf(severity, codeSharedBalancer, vultrProxy, "another Service on this load balancer has the opposite setting, and the one synced last decides for both; set the same value on each")
+		out.addf(severity, codeSharedBalancer, vultrProxy,
+			"another Service on this load balancer has the opposite setting, "+
+				"and the one synced last decides for both; set the same value on each")
 	}
-	for _, name := range []string{vultrSSL, vultrRedirect, vultrAlgorithm, vultrSticky, vultrFirewall, vultrFirewallMap, vultrVPC, vultrNodeCount, vultrTimeout} {
+	for _, name := range []string{vultrSSL, vultrRedirect, vultrAlgorithm, vultrSticky, vultrFirewall, vultrFirewallMap,
+		vultrVPC, vultrNodeCount, vultrTimeout} {
 		if slices.ContainsFunc(peers, func(peer service) bool { return changed(peer, s, name) }) {
-			out.warnf(codeSharedBalancer, name, "another Service on this load balancer has another value, and the one synced last decides for both; set the same value on each")
+			out.warnf(codeSharedBalancer, name,
+				"another Service on this load balancer has another value, and the one synced last decides for both; "+
+					"set the same value on each")
 		}
 	}
 }
@@ -283,7 +313,8 @@ func writeVultrProxy(s service, version ProxyVersion) (Edit, error) {
 	case version == ProxyV1 || version == ProxyV2:
 		return Edit{}, errors.New(`the PROXY protocol on Vultr has no choice of version; use "true"`)
 	case version == ProxyOn && !s.onlyTCP():
-		return Edit{}, errors.New("the PROXY protocol on Vultr covers every port, and is not known to work over UDP; keep it to Services that have only TCP ports")
+		return Edit{}, errors.New("the PROXY protocol on Vultr covers every port, and is not known to work over UDP; " +
+			"keep it to Services that have only TCP ports")
 	}
 	return setKey(vultrProxy, strconv.FormatBool(version == ProxyOn)), nil
 }

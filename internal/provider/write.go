@@ -84,11 +84,14 @@ func clientIPByHeader(s service, preserve bool) (Edit, error) {
 	title := s.provider.vendor.title
 	switch preserved := s.provider.Read(s.Service).PreservesClientIP; {
 	case preserve && !preserved && s.provider.Read(s.Service).AnyProxy():
-		return Edit{}, fmt.Errorf("%s passes on the client's address only in a header, and some ports get none; move those to a Service of their own, or remove this annotation", title)
+		return Edit{}, fmt.Errorf("%s passes on the client's address only in a header, and some ports get none; "+
+			"move those to a Service of their own, or remove this annotation", title)
 	case preserve && !preserved:
-		return Edit{}, fmt.Errorf(`%s passes on the client's address only in a header, which the backend must expect; set it up for the PROXY protocol and add lbshim.io/proxy-protocol: "true"`, title)
+		return Edit{}, fmt.Errorf(`%s passes on the client's address only in a header, `+
+			`which the backend must expect; set it up for the PROXY protocol and add lbshim.io/proxy-protocol: "true"`, title)
 	case !preserve && preserved:
-		return Edit{}, fmt.Errorf("%s passes on the client's address whenever the PROXY protocol or HTTP mode is on; turn those off, or remove this annotation", title)
+		return Edit{}, fmt.Errorf("%s passes on the client's address whenever the PROXY protocol or HTTP mode is on; "+
+			"turn those off, or remove this annotation", title)
 	}
 	return Edit{}, nil
 }

@@ -106,7 +106,8 @@ func Run(cfg *config.Config, files []*manifest.File, options Options) *Report {
 				continue
 			}
 			svc := asReceived(source.Object, options.Namespace)
-			request := admission.Request{Service: svc, Selection: cfg.Providers().Select(svc, ""), NamespaceLabels: namespaces.labels(svc.Namespace)}
+			request := admission.Request{Service: svc, Selection: cfg.Providers().Select(svc, ""),
+				NamespaceLabels: namespaces.labels(svc.Namespace)}
 			// Peers are compared as a cluster would store them, which is after mutation.
 			stored := admission.Mutate(cfg, request).Service
 			index.Add(stored, request.Selection)
@@ -150,7 +151,8 @@ func unknownFields(source *manifest.Service) []finding.Finding {
 	findings := make([]finding.Finding, len(source.UnknownFields))
 	for i, path := range source.UnknownFields {
 		findings[i] = finding.New(finding.Warning, codeUnknownField, path,
-			"a Service has no such field, unless Kubernetes is newer than lbshim, so it was not checked; check its spelling and indentation")
+			"a Service has no such field, unless Kubernetes is newer than lbshim, so it was not checked; "+
+				"check its spelling and indentation")
 	}
 	return findings
 }

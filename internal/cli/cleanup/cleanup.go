@@ -94,7 +94,8 @@ func plan(ctx context.Context, client kubernetes.Interface, revert bool) ([]Step
 		return nil, err
 	}
 	steps = append(steps, claims...)
-	leaders, err := kube.List[*coordinationv1.Lease](ctx, client.CoordinationV1().Leases("").List, metav1.ListOptions{LabelSelector: api.ReleaseSelector}, nil)
+	leaders, err := kube.List[*coordinationv1.Lease](ctx, client.CoordinationV1().Leases("").List,
+		metav1.ListOptions{LabelSelector: api.ReleaseSelector}, nil)
 	for _, lease := range leaders {
 		steps = append(steps, leaseStep(client, lease))
 	}

@@ -55,7 +55,8 @@ func recordRelease(ctx context.Context, client kubernetes.Interface, svc *corev1
 	_, _ = client.CoreV1().Events(svc.Namespace).Create(ctx, &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: svc.Name + "-"},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Service", Namespace: svc.Namespace, Name: svc.Name, UID: svc.UID},
-		Type:           corev1.EventTypeNormal, Reason: string(api.EventReleased), Message: "Stopped managing ipMode: lbshim was uninstalled",
-		Source: corev1.EventSource{Component: api.Name}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+		Type:           corev1.EventTypeNormal, Reason: string(api.EventReleased),
+		Message: "Stopped managing ipMode: lbshim was uninstalled",
+		Source:  corev1.EventSource{Component: api.Name}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}, metav1.CreateOptions{})
 }

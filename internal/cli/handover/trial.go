@@ -126,7 +126,8 @@ func (t *trial) checkGuard(ctx context.Context) error {
 		patch := ipmode.PlanHandover(svc, ipmode.HandoverAsked).GuardedPatch(time.Now())
 		for i, entry := range svc.Status.LoadBalancer.Ingress {
 			if entry.IP != "" {
-				patch = append(patch, jsonpatch.Add("/status/loadBalancer/ingress/"+strconv.Itoa(i)+"/ipMode", corev1.LoadBalancerIPModeVIP))
+				patch = append(patch, jsonpatch.Add("/status/loadBalancer/ingress/"+strconv.Itoa(i)+"/ipMode",
+					corev1.LoadBalancerIPModeVIP))
 			}
 		}
 		svc, err = t.patch(ctx, types.JSONPatchType, patch.JSON(), []string{metav1.DryRunAll}, "status")

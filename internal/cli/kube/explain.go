@@ -17,7 +17,8 @@ import (
 )
 
 // refusal is how the API server's authorizer words a denial. Admission also answers 403, in other words.
-var refusal = regexp.MustCompile(`User ".*?" cannot \w+ resource "[^"]+" in API group "[^"]*"( in the namespace "[^"]+"| at the cluster scope)`)
+var refusal = regexp.MustCompile(`User ".*?" cannot \w+ resource "[^"]+" in API group "[^"]*"( in the namespace ` +
+	`"[^"]+"| at the cluster scope)`)
 
 // LacksPermission reports whether the user has no right to make the request.
 func LacksPermission(err error) bool {

@@ -57,7 +57,8 @@ func Releases(ctx context.Context, client kubernetes.Interface, namespace string
 	for i, configMap := range configMaps {
 		releases[i] = &Release{
 			Namespace: configMap.Namespace, Name: configMap.Name,
-			TLSSecret: configMap.Annotations[api.AnnotationTLSSecret], HasPatcher: configMap.Annotations[api.AnnotationPatcher] != "disabled",
+			TLSSecret:  configMap.Annotations[api.AnnotationTLSSecret],
+			HasPatcher: configMap.Annotations[api.AnnotationPatcher] != "disabled",
 			HoldPolicy: configMap.Annotations[api.AnnotationHoldPolicy], configText: configMap.Data[api.ConfigKey],
 		}
 	}
@@ -83,5 +84,6 @@ func FindRelease(ctx context.Context, client kubernetes.Interface, namespace str
 	for i, release := range releases {
 		names[i] = release.String()
 	}
-	return nil, fmt.Errorf("found several releases (%s): a cluster should have one; choose with --release-namespace", strings.Join(names, ", "))
+	return nil, fmt.Errorf("found several releases (%s): a cluster should have one; choose with --release-namespace",
+		strings.Join(names, ", "))
 }

@@ -215,7 +215,8 @@ func (r *reader) readPools(ctx context.Context) error {
 	r.report.Pools = ipam.Uses(r.cfg, claims, r.services, r.selection)
 	for _, held := range claims {
 		if r.Name == "" && r.otherTypes[held.UID] {
-			r.note("%s stays claimed by %s/%s, which is no longer a LoadBalancer; to free it, delete that Service or remove the address from it",
+			r.note("%s stays claimed by %s/%s, which is no longer a LoadBalancer; to free it, "+
+				"delete that Service or remove the address from it",
 				held.Address, finding.Plain(held.Namespace), finding.Plain(held.Name))
 		}
 	}

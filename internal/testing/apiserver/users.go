@@ -29,7 +29,8 @@ func (s *Server) ClientAs(user string, groups ...string) kubernetes.Interface {
 
 // ServiceAccountConfig carries a real token of an existing ServiceAccount.
 func (s *Server) ServiceAccountConfig(ctx context.Context, namespace, name string) (*rest.Config, error) {
-	token, err := s.Client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	token, err := s.Client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, &authenticationv1.TokenRequest{},
+		metav1.CreateOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("requesting a token for %s/%s: %w", namespace, name, err)
 	}
