@@ -122,12 +122,16 @@ func (m Mutation) withPreferredAddresses(req Request) Mutation {
 // replaced warns of each copied address that the Service does not get.
 func (m Mutation) replaced(assigned []netip.Addr) []finding.Finding {
 	var warnings []finding.Finding
+	var gets []string
+	for _, address := range assigned {
+		gets = append(gets, address.String())
+	}
 	for _, address := range m.copied {
 		if !slices.Contains(assigned, address) {
 			warnings = append(warnings, finding.New(finding.Warning, codeAddressReplaced, intent.Key(provider.IntentIPPool),
-				"this Service gets %v from pool %s, not %s as in its manifest, which lbshim had given to the exported Service; "+
+				"this Service gets %s from pool %s, because the exported Service's %s is taken or no longer fits; "+
 					"remove that address and %s from the manifest",
-				assigned, finding.Quote(m.Pool.Name), address, api.AnnotationApplied))
+				strings.Join(gets, " and "), finding.Quote(m.Pool.Name), address, api.AnnotationApplied))
 		}
 	}
 	return warnings

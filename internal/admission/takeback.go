@@ -146,7 +146,10 @@ func (t *translation) reportTakeBacks() {
 			sent, present := provider.Setting(t.incoming, key)
 			return has(t.req.Old, key, was.Wrote[key]) && (!present || sent == was.Wrote[key])
 		})
-		if !t.sameLoadBalancer(t.svc, with(t.svc, lost), name, was.Value) {
+		addresses := t.provider.Read(t.svc).Addresses
+		keepsAddresses := name == provider.IntentIPPool && len(addresses) > 0 &&
+			slices.Equal(addresses, t.provider.Read(t.req.Old).Addresses)
+		if !keepsAddresses && !t.sameLoadBalancer(t.svc, with(t.svc, lost), name, was.Value) {
 			t.warn(codeTakenBack, intent.Key(name),
 				"nothing asks for %s any more, so lbshim took back %s, which changes the load balancer; "+
 					"if your manifest has that setting, apply it again", finding.Quote(string(was.Value)), describe(lost.Set))

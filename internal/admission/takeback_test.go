@@ -35,6 +35,10 @@ func TestTheWayBackFromAnIntent(t *testing.T) {
 			step{patch: settings{clientIP: gone}, want: settings{fieldTrafficPolicy: "Local"}, warned: kept + " local-policy-needs-pod"}),
 		"to a pool": migrated("provider: metallb", mlbPool, "own", ipPool, "own",
 			step{patch: settings{ipPool: gone}, want: settings{mlbPool: "own"}, warned: kept}),
+		"to the same address in another field": {"provider: metallb\npools: [{name: p, addresses: [192.0.2.1]}]", []step{
+			{replace: settings{ipPool: "p"}},
+			{replace: settings{fieldAddress: "192.0.2.1"}, want: settings{fieldAddress: "192.0.2.1"}},
+		}},
 		"to an off that a default would turn on": migrated(withDefaults("hetzner", "{proxyProtocol: true}"), hzProxy, "false", proxy, "false",
 			step{patch: settings{proxy: gone}, want: settings{hzProxy: "false"}}),
 		"by way of ClusterIP": migrated("provider: hetzner", hzProxy, "true", proxy, "true",

@@ -120,12 +120,13 @@ func (w *walk) step(t *testing.T) {
 	w.log += fmt.Sprintf("%v %s\n  gave %+v %s%v", next.Annotations, next.TrafficPolicy, does, warnings, err)
 	warned := strings.Contains(warnings, "[intent-taken-back]") || strings.Contains(warnings, "[default-restored]")
 	w.astray = w.astray || w.tool.name == helm3.name && strings.Contains(warnings, "[intent-setting-kept]")
+	excused := w.tool.name == helm3.name && warned || w.astray && w.onlyTowards(next.means, does)
 	switch {
 	case err != nil && w.astray && strings.Contains(err.Error(), "[intent-contradiction]"):
 		return
 	case err != nil:
 		t.Fatalf("seed %d: refused:%s", *walkSeed, w.log)
-	case does != next.means && !(w.tool.name == helm3.name && warned) && !(w.astray && w.onlyTowards(next.means, does)):
+	case does != next.means && !excused:
 		t.Fatalf("seed %d: the manifest means %+v:%s", *walkSeed, next.means, w.log)
 	}
 	w.meanings[len(w.revisions)], w.did = next.means, does
