@@ -118,8 +118,8 @@ func TestDoctorNamesWhatIsBroken(t *testing.T) {
 	})
 
 	t.Run("a node of another cloud", func(t *testing.T) {
-		c.withObjects(t, `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "foreign"}, "spec": {"providerID": "elsewhere://1"}}`)
-		c.awaitDiagnosis(t, diagnosis{"provider": `fail: "elsewhere"`})
+		c.withObjects(t, `{"apiVersion": "v1", "kind": "Node", "metadata": {"name": "foreign"}, "spec": {"providerID": "hcloud://1"}}`)
+		c.awaitDiagnosis(t, diagnosis{"provider": `fail: "hcloud"`})
 	})
 
 	t.Run("one fail-open webhook out of reach", func(t *testing.T) {
