@@ -85,6 +85,8 @@ func TestOutageWithTheHoldPolicy(t *testing.T) {
 
 	c.scale(t, 2)
 	c.awaitReachable(t, c.await(t, unmanaged, isHeld))
+	// The controller's status write can hide that its sync followed the edit, so only a new one is sure to count.
+	must(t, lab.Touch(t.Context(), c.Server, turnedOff))
 	c.await(t, turnedOff, hasMode(vip), isUnmarked)
 	must(t, c.Settle(t.Context()))
 	load.expectAlwaysHeld(t)
