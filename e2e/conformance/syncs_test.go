@@ -44,7 +44,13 @@ type syncState struct {
 	lines   int
 	running bool
 	failure string
+	// failedCleanups counts on through later syncs.
+	failedCleanups int
 }
+
+// endlessCleanups in one wait show a loop. While a delete fails, Scaleway's controller adds and removes its ID,
+// and each of those writes starts another sync at once.
+const endlessCleanups = 20
 
 // serviceController reads a cloud controller manager's log.
 type serviceController struct {
@@ -97,8 +103,16 @@ func (c *serviceController) catchUp(ctx context.Context) error {
 // settle waits for a marker to pass while nothing happens to the Service. A sync that the controller owed it,
 // for an edit or for its own write-back, would have begun before the marker's.
 func (c *serviceController) settle(ctx context.Context, svc *corev1.Service) (failure string, err error) {
+	first, err := c.state(svc)
+	if err != nil {
+		return "", err
+	}
 	err = c.process.WaitUntil(ctx, func() error {
 		before, err := c.state(svc)
+		if before.failedCleanups-first.failedCleanups >= endlessCleanups {
+			failure = "it fails to delete the load balancer again and again"
+			return err
+		}
 		if err != nil || before.running {
 			return errors.Join(fmt.Errorf("it is syncing %s", svc.Name), err)
 		}
@@ -164,6 +178,9 @@ func (c *serviceController) read(line string) {
 }
 
 func (c *serviceController) note(service string, state syncState) {
-	state.lines = c.services[service].lines + 1
+	state.lines, state.failedCleanups = c.services[service].lines+1, c.services[service].failedCleanups
+	if cleanupFailed.MatchString(state.failure) {
+		state.failedCleanups++
+	}
 	c.services[service] = state
 }
