@@ -71,6 +71,7 @@ deploy: ## Push the image and install it in the current kube context: make deplo
 .PHONY: e2e
 e2e: ## Run the tests on a real cluster (Linux, root); RUN=TestName picks some
 	@hack/tools.sh control-plane helm node old-kubernetes
+	@go mod download # The upgrade test builds the released commit where there is no network.
 	go test -C e2e -count=1 -timeout 30m -v -run '$(RUN)' .
 
 .PHONY: conformance
