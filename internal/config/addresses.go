@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/big"
 	"net/netip"
+	"slices"
 
 	"go4.org/netipx"
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +48,19 @@ func (a Addresses) All(family corev1.IPFamily) iter.Seq[netip.Addr] {
 				continue
 			}
 			for address := span.From(); span.Contains(address); address = address.Next() {
+				if !yield(address) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Backward yields the addresses of one family, highest first.
+func (a Addresses) Backward(family corev1.IPFamily) iter.Seq[netip.Addr] {
+	return func(yield func(netip.Addr) bool) {
+		for _, span := range slices.Backward(a.set.Ranges()) {
+			for address := span.To(); FamilyOf(address) == family && span.Contains(address); address = address.Prev() {
 				if !yield(address) {
 					return
 				}
