@@ -32,7 +32,7 @@ func (c *checker) checkControllers(ctx context.Context) Result {
 		return result(Pass, "RBAC gives a cloud controller's rights to no user outside policy.ccmUsers")
 	}
 	return result(Warn, "policy.ccmUsers leaves out %s, whom RBAC gives a cloud controller's rights; "+
-		"lbshim lets such a user write back the provider's own keys, and judges its other edits", some(unlisted)).
+		"lbshim lets such a user write back the provider's own keys, and judges its other edits", finding.Some(unlisted)).
 		fix("if it runs your load balancers, add it to config.policy.ccmUsers; if not, take away its right to services/status")
 }
 

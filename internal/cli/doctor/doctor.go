@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -160,7 +160,7 @@ func (c *checker) findRelease(ctx context.Context) (Result, error) {
 	}
 	c.cfg = cfg
 	if warnings := cfg.Warnings(); len(warnings) > 0 {
-		return result(Warn, "%s is installed, but its config has probable mistakes: %s", c.release, some(warnings)).
+		return result(Warn, "%s is installed, but its config has probable mistakes: %s", c.release, finding.Some(warnings)).
 			fix("correct the chart's config value and upgrade"), nil
 	}
 	if action := cfg.IPMode.Action; action != config.ActionPatch {
@@ -186,15 +186,6 @@ func (c *checker) readCluster(ctx context.Context) error {
 // podsCommand is the first thing to run when the release's pods are in doubt.
 func (c *checker) podsCommand() string {
 	return fmt.Sprintf("kubectl -n %s get pods -l %s", c.release.Namespace, api.ReleaseSelector)
-}
-
-// some lists the first few names.
-func some(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 func nameOf(object metav1.Object) string { return object.GetNamespace() + "/" + object.GetName() }

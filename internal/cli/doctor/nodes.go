@@ -32,10 +32,10 @@ func (c *checker) checkNodes(context.Context) Result {
 	}
 	var faults []string
 	if len(uninitialized) > 0 {
-		faults = append(faults, "still uninitialized: "+some(uninitialized))
+		faults = append(faults, "still uninitialized: "+finding.Some(uninitialized))
 	}
 	if len(unaddressed) > 0 {
-		faults = append(faults, "no InternalIP: "+some(unaddressed))
+		faults = append(faults, "no InternalIP: "+finding.Some(unaddressed))
 	}
 	switch {
 	case len(c.nodes) == 0:
@@ -93,5 +93,5 @@ func (c *checker) whyUndetected() string {
 	if len(schemes) == 0 {
 		return "no node has a providerID"
 	}
-	return "the nodes' providerIDs (" + some(slices.Sorted(maps.Keys(schemes))) + ") do not show one known provider"
+	return "the nodes' providerIDs (" + finding.Some(slices.Sorted(maps.Keys(schemes))) + ") do not show one known provider"
 }

@@ -36,7 +36,7 @@ func (c *checker) checkWorkarounds(ctx context.Context) Result {
 		found = append(found, "the ConfigMap kube-system/coredns still rewrites names to hairpin-proxy")
 	}
 	if len(hostnames) > 0 {
-		found = append(found, "a hostname annotation keeps the IP out of the status of "+some(hostnames))
+		found = append(found, "a hostname annotation keeps the IP out of the status of "+finding.Some(hostnames))
 	}
 	switch {
 	case len(found) > 0:
@@ -70,7 +70,7 @@ func (c *checker) checkServices(context.Context) Result {
 	if modes.Fix != "" {
 		fix += "; for ipMode, " + modes.Fix
 	}
-	return result(Warn, "an lbshim.io annotation is not in effect on %s; %s", some(idle), modes.Message).fix("%s", fix)
+	return result(Warn, "an lbshim.io annotation is not in effect on %s; %s", finding.Some(idle), modes.Message).fix("%s", fix)
 }
 
 // checkIPModes only warns, since a patcher that has just started may not have got to them yet.
@@ -90,10 +90,10 @@ func (c *checker) checkIPModes() Result {
 	}
 	switch {
 	case len(wrong) > 0:
-		return result(Warn, "ipMode is not what lbshim wants on %s", some(wrong)).
+		return result(Warn, "ipMode is not what lbshim wants on %s", finding.Some(wrong)).
 			fix("mend the checks that failed; if none did, read the Service's Events")
 	case len(unsure) > 0:
-		return result(Warn, "lbshim cannot tell what ipMode should be on %s", some(unsure)).
+		return result(Warn, "lbshim cannot tell what ipMode should be on %s", finding.Some(unsure)).
 			fix("lbshim status -A -o wide says what would settle it")
 	}
 	return result(Pass, "no Service has a wrong ipMode; lbshim holds Proxy on %d", held)
