@@ -21,8 +21,9 @@ build: ## Build bin/lbshim
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/lbshim ./cmd/lbshim
 
 .PHONY: lint
-lint: ## Run go vet and golangci-lint on every module
+lint: ## Run go vet and golangci-lint on every module, and actionlint on the workflows
 	@hack/tools.sh lint
+	.tools/actionlint-$(ACTIONLINT)/bin/actionlint
 	@set -e; for module in $(MODULES); do \
 		echo "lint $$module"; \
 		(cd $$module && go vet ./... && $(LINTER) run --config $(CURDIR)/.golangci.yml ./...); \
@@ -32,10 +33,11 @@ lint: ## Run go vet and golangci-lint on every module
 test: tools ## Run the unit tests and those against a real API server (no root)
 	CGO_ENABLED=1 go test -race -timeout 20m ./...
 	go test -C hack/image ./...
+	go test -C e2e ./sarif
 
 .PHONY: tools
 tools: ## Fetch the programs that `make test` needs into .tools
-	@hack/tools.sh control-plane old-api-servers helm helm3
+	@hack/tools.sh control-plane old-api-servers helm helm3 promtool test-data
 
 IMAGE ?= localhost:5000/lbshim
 ARCHS ?= amd64,arm64
@@ -56,7 +58,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 .PHONY: dist
 dist: image ## Build the binaries, the image, the chart and their checksums into dist/
 	@hack/tools.sh helm
-	VERSION=$(VERSION) PLATFORMS='$(PLATFORMS)' HELM='$(HELM)' hack/dist.sh
+	VERSION=$(VERSION) PLATFORMS='$(PLATFORMS)' HELM='$(HELM)' \
+		CHART_IMAGE='$(if $(filter file,$(origin IMAGE)),,$(IMAGE))' hack/dist.sh
 
 RELEASE ?= lbshim
 NAMESPACE ?= lbshim
@@ -70,7 +73,7 @@ deploy: ## Push the image and install it in the current kube context: make deplo
 
 .PHONY: e2e
 e2e: ## Run the tests on a real cluster (Linux, root); RUN=TestName picks some
-	@hack/tools.sh control-plane helm node old-kubernetes
+	@hack/tools.sh control-plane helm node backends old-kubernetes
 	@go mod download # The upgrade test builds the released commit where there is no network.
 	go test -C e2e -count=1 -timeout 30m -v -run '$(RUN)' .
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -23,6 +24,7 @@ func TestTheFactsTemplateIsCurrent(t *testing.T) {
 	}{
 		{"intentKeys", intentKeys},
 		{"addressKeys", provider.AddressKeys()},
+		{"gatewayLabels", []string{policy.GatewayNamespaceLabel}},
 		{"ccmUsers", config.Default().Policy.CCMUsers},
 	} {
 		list, err := json.MarshalIndent(fact.list, "", "  ")

@@ -31,6 +31,8 @@ serviceMonitor: {enabled: true}
 prometheusRule: {enabled: true}
 grafanaDashboard: {enabled: true}
 networkPolicy: {enabled: true}
+policyReports: {enabled: true}
+readerRole: {enabled: true, subjects: [{kind: Group, name: tenants}]}
 holdPolicy: {apiVersion: v1beta1}
 certificates: {mode: cert-manager}
 priorityClassName: system-cluster-critical

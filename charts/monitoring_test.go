@@ -26,7 +26,9 @@ replicaCount: 1
 config:
   provider: vcd
   pools: [{name: private, addresses: [192.0.2.0/28]}]
-  policy: {rules: [{name: tenants, allow: {ipPool: [private]}}]}
+  policy:
+    rules: [{name: tenants, allow: {ipPool: [private]}}]
+    exceptions: [{services: [team-a/legacy], rules: [tenants], until: "2027-03-01", reason: moving}]
 `
 
 func TestAlertsDashboardAndDocsNameExportedMetrics(t *testing.T) {

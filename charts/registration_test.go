@@ -62,6 +62,29 @@ config:
       - {mode: enforce, namespaceSelector: {matchExpressions: [{key: zone, operator: In, values: [dmz]}]}}
 `
 
+const targetedValues = `
+config:
+  policy:
+    exempt: {namespaces: [team-free], users: [admin-1]}
+    gatewayControllerNamespaces: [gold]
+    rules:
+      - name: edge
+        namespaces: [team-*]
+        mode: enforce
+        serviceSelector: {matchLabels: {tier: edge}, matchExpressions: [{key: trial, operator: NotIn, values: ["yes"]}]}
+      - {name: sized, namespaces: [defaulted], defaults: {annotations: {example.com/size: small}}}
+      - {name: by-code, namespaces: [warned], findings: {policy-required-annotation: enforce}}
+      - {name: kept, namespaces: [app-*], namespaceSelector: {matchLabels: {zone: dmz}}, findings: {type-change: enforce}}
+`
+
+const findingsValues = `
+config:
+  policy:
+    exempt: {namespaces: [team-free]}
+    findings: {disruptive-change: enforce, type-change: enforce, policy-quota: enforce, deprecated-key: ignore}
+    rules: [{namespaces: [team-a]}]
+`
+
 var namespaceLabels = map[string]map[string]string{
 	"plain": nil, "team-a": nil, "team-free": nil, "my-team-a": nil, "warned": nil, "defaulted": nil,
 	"app-gold": {"tier": "gold"}, "app-trial": {"tier": "gold", "trial": "yes"}, "app-dmz": {"zone": "dmz"}, "gold": {"tier": "gold"},
@@ -75,6 +98,8 @@ const (
 	label        = `{"metadata": {"labels": {"a": "b"}}}`
 	changeSpec   = `{"spec": {"sessionAffinity": "ClientIP"}}`
 	setStatus    = `{"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1"}]}}}`
+	toClusterIP  = `{"spec": {"type": "ClusterIP"}}`
+	unlabel      = `{"metadata": {"labels": null}}`
 	fixAddress   = `{"spec": {"loadBalancerIP": "192.0.2.1"}}`
 )
 
@@ -109,6 +134,7 @@ var policyRequests = []request{
 	{name: "a ClusterIP update", in: "team-a", do: update("", annotate)},
 	{name: "a ClusterIP status write", in: "team-a", do: writeStatus("", annotate)},
 	{name: "leaving LoadBalancer", in: "team-a", do: update(lb(withIntent), `{"spec": {"type": "ClusterIP"}}`)},
+	{name: "leaving a live LoadBalancer", in: "team-a", do: updateLive(lb(withIntent), toClusterIP), calls: "/validate"},
 	{name: "a delete", in: "team-a", do: remove(lb(withIntent))},
 
 	{name: "a create with no rule", in: "plain", do: create(lb()), calls: both},
@@ -143,6 +169,15 @@ var policyRequests = []request{
 	{name: "not selected, with an intent", in: "app-trial", do: create(lb(withIntent)), calls: both, blocked: true},
 	{name: "selected by label but not by name", in: "gold", do: create(lb()), calls: both},
 
+	{name: "a Gateway's Service", in: "plain", do: create(lb(forGateway("team-a"))), calls: both, blocked: true},
+	{name: "the same in an exempt namespace", in: "team-free", do: create(lb(forGateway("team-a"))), calls: both, blocked: true},
+	{name: "the same where a selector may apply", in: "plain", do: create(lb(forGateway("app-dmz"))), calls: both, blocked: true},
+	{name: "labelled for a Gateway", in: "plain", do: update(lb(), forGateway("team-a")), calls: both, blocked: true},
+	{name: "an exempt namespace's Gateway", in: "plain", do: create(lb(forGateway("team-free"))), calls: both},
+	{name: "a label that claims an exemption", in: "team-a", do: create(lb(forGateway("team-free"))), calls: both, blocked: true},
+	{name: "a label that claims a default", in: "plain", do: create(lb(forGateway("defaulted"))), calls: both},
+	{name: "a CCM's write-back to a Gateway's", in: "plain", user: ccm, do: update(lb(forGateway("team-a")), annotate), calls: both},
+
 	{name: "a CCM's create", in: "team-a", user: ccm, do: create(lb(withIntent)), calls: both, blocked: true},
 	{name: "a CCM's create with no rule", in: "plain", user: ccm, do: create(lb()), calls: both},
 	{name: "a CCM's change of type", in: "team-a", user: ccm, do: update("", loadBalancer), calls: both, blocked: true},
@@ -171,7 +206,8 @@ var policyRequests = []request{
 	{name: "an unlisted controller's intent", in: "team-a", user: unlistedCCM, do: update(lb(), withIntent), calls: both, blocked: true},
 	{name: "an editor without the status", in: "team-a", user: editor, do: update(lb(), annotate), calls: both, blocked: true},
 
-	{name: "the patcher's write", in: "team-a", user: account, do: writeStatus(lb(withIntent), setStatus)},
+	{name: "the patcher's write", in: "team-a", user: account, do: storeStatus(lb(withIntent))},
+	{name: "the patcher's dry run", in: "team-a", user: account, do: writeStatus(lb(), setStatus), calls: "/mutate-status"},
 	{name: "lbshim's own namespace", in: namespace, do: create(lb(withIntent)), calls: both},
 	{name: "an exempt namespace", in: "team-free", do: create(lb()), calls: both},
 	{name: "an exempt user", in: "app-gold", user: "admin-1", do: create(lb()), calls: both},
@@ -219,7 +255,41 @@ type registration struct {
 	requests []request
 }
 
+var edge = labelled("tier", "edge")
+
 var otherRegistrations = []registration{
+	{targetedValues, []request{
+		{name: "a selected Service", in: "team-a", do: create(lb(edge)), calls: both, blocked: true},
+		{name: "one with no labels", in: "team-a", do: create(lb()), calls: both},
+		{name: "one that fails NotIn", in: "team-a", do: create(lb(edge, labelled("trial", "yes"))), calls: both},
+		{name: "labelled in", in: "team-a", do: update(lb(), edge), calls: both, blocked: true},
+		{name: "unlabelled in", in: "team-a", calls: both, blocked: true,
+			do: update(lb(edge, labelled("trial", "yes")), `{"metadata": {"labels": {"trial": null}}}`)},
+		{name: "labelled in by way of status", in: "team-a", do: writeStatus(lb(), edge), calls: "/mutate-status /validate", blocked: true},
+		{name: "labelled out", in: "team-a", do: update(lb(edge, withIntent), unlabel), calls: both},
+		{name: "a label that no rule reads", in: "team-a", do: update(lb(edge), label), calls: both},
+		{name: "the same by way of status", in: "team-a", do: writeStatus(lb(edge), label), calls: "/mutate-status"},
+		{name: "a ClusterIP Service's label", in: "team-a", do: update("", edge)},
+		{name: "an exempt user's label", in: "team-a", user: "admin-1", do: update(lb(), edge), calls: both},
+		{name: "a CCM's label", in: "team-a", user: ccm, do: update(lb(), edge)},
+		{name: "an unlisted controller's label", in: "team-a", user: unlistedCCM, do: update(lb(), edge), calls: both},
+
+		{name: "an annotation default", in: "defaulted", do: create(lb()), calls: both, blocked: true},
+		{name: "one that follows a believed label", in: "gold", do: create(lb(forGateway("defaulted"))), calls: both, blocked: true},
+		{name: "a violation enforced by its code", in: "warned", do: create(lb()), calls: both, blocked: true},
+		{name: "a rule's type change", in: "app-dmz", do: updateLive(lb(), toClusterIP), calls: "/validate", blocked: true},
+		{name: "one outside its selector", in: "app-gold", do: updateLive(lb(), toClusterIP), calls: "/validate"},
+		{name: "an edit under that rule", in: "app-dmz", do: updateLive(lb(), annotate), calls: both},
+	}},
+	{findingsValues, []request{
+		{name: "a type change", in: "team-free", do: updateLive(lb(), toClusterIP), calls: "/validate", blocked: true},
+		{name: "one with nothing to lose", in: "plain", do: update(lb(), toClusterIP)},
+		{name: "one in lbshim's own namespace", in: namespace, do: updateLive(lb(), toClusterIP), calls: "/validate"},
+		{name: "an edit that may disrupt", in: "plain", do: updateLive(lb(), annotate), calls: both, blocked: true},
+		{name: "a CCM's write-back", in: "plain", user: ccm, do: updateLive(lb(), annotate), calls: both},
+		{name: "a create, which cannot", in: "plain", do: create(lb()), calls: both},
+		{name: "an enforced quota", in: "team-a", do: create(lb()), calls: both, blocked: true},
+	}},
 	{twoSelectorsValues, []request{
 		{name: "the first selector", in: "gold", do: create(lb()), calls: both, blocked: true},
 		{name: "the second selector", in: "app-dmz", do: create(lb()), calls: both, blocked: true},

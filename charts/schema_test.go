@@ -20,7 +20,9 @@ import (
 var schemaOverrides = map[reflect.Type]string{
 	reflect.TypeFor[config.ProxySetting](): `{"type": ["string", "boolean", "null"]}`,
 	reflect.TypeFor[config.Mode]():         enum(config.ModeAudit, config.ModeWarn, config.ModeEnforce),
-	reflect.TypeFor[config.Action]():       enum(config.ActionPatch, config.ActionObserve, config.ActionDisabled),
+	reflect.TypeFor[config.FindingModes](): `{"type": ["object", "null"], "additionalProperties": ` +
+		`{"enum": ["ignore", "audit", "warn", "enforce"]}}`,
+	reflect.TypeFor[config.Action](): enum(config.ActionPatch, config.ActionObserve, config.ActionDisabled),
 
 	reflect.TypeFor[metav1.LabelSelectorOperator](): `{"enum": ["In", "NotIn", "Exists", "DoesNotExist"]}`,
 }

@@ -40,8 +40,11 @@ var (
 		"get - secrets default lbshim-tls", "create - secrets default -", "list - secrets lbshim-system -", "get - secrets lbshim-system other",
 		"delete - secrets lbshim-system lbshim-tls", "update - configmaps lbshim-system lbshim", "update coordination.k8s.io leases kube-system -",
 		"patch admissionregistration.k8s.io mutatingwebhookconfigurations - other", "create admissionregistration.k8s.io validatingwebhookconfigurations - -",
+		"list wgpolicyk8s.io policyreports - -", "update wgpolicyk8s.io policyreports default other", "delete wgpolicyk8s.io policyreports default other",
 		"delete admissionregistration.k8s.io validatingwebhookconfigurations - lbshim", "patch admissionregistration.k8s.io mutatingadmissionpolicies - lbshim",
 	}
+	createReport    = "create wgpolicyk8s.io policyreports default -"
+	deleteOwnReport = "delete wgpolicyk8s.io policyreports default lbshim"
 	patchStatus     = "patch - services/status default -"
 	watchEvents     = "watch - events - -"
 	reviewAccess    = "create authorization.k8s.io subjectaccessreviews - -"
@@ -58,7 +61,8 @@ func TestRBACLimits(t *testing.T) {
 		values          string
 		allowed, denied []string
 	}{
-		{"", []string{patchStatus, watchEvents, reviewAccess, patchCABundle, createSecret, updateOwnSecret}, nil},
+		{"", []string{patchStatus, watchEvents, reviewAccess, patchCABundle, createSecret, updateOwnSecret}, []string{createReport, deleteOwnReport}},
+		{"policyReports: {enabled: true}", []string{createReport, deleteOwnReport}, nil},
 		{"certificates: {mode: secret, secretName: lbshim-tls}", []string{watchOwnSecret, patchCABundle}, []string{createSecret, updateOwnSecret}},
 		{"patcher: {enabled: false}", []string{patchCABundle}, []string{patchStatus, watchEvents}},
 		{"webhook: {enabled: false}", []string{patchStatus}, []string{reviewAccess, patchCABundle, createSecret, watchOwnSecret}},

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	typedv1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/lbshim/lbshim/internal/policy"
 )
 
 const finalizer = `{"metadata": {"finalizers": ["example.com/wait"]}}`
@@ -76,6 +78,17 @@ func update(stored, patch string, subresource ...string) action {
 
 func writeStatus(stored, patch string) action { return update(stored, patch, "status") }
 
+// storeStatus is the one action that is no dry run.
+func storeStatus(stored string) action {
+	return func(t *testing.T, admin, user typedv1.ServiceInterface) func() error {
+		name := store(t, admin, stored)
+		return func() error {
+			_, err := user.Patch(t.Context(), name, types.MergePatchType, []byte(setStatus), metav1.PatchOptions{}, "status")
+			return err
+		}
+	}
+}
+
 func updateTerminating(patch string) action {
 	return func(t *testing.T, admin, user typedv1.ServiceInterface) func() error {
 		name := store(t, admin, lb(finalizer))
@@ -101,3 +114,19 @@ func dryPatch(t *testing.T, user typedv1.ServiceInterface, name, patch string, s
 // dropTrafficDistribution also annotates, so that there is a change on an API server that is older than the field.
 var dropTrafficDistribution = update(lb(`{"spec": {"trafficDistribution": "PreferClose"}}`),
 	`{"metadata": {"annotations": {"a": "b"}}, "spec": {"trafficDistribution": null}}`)
+
+// updateLive first gives the Service an address.
+func updateLive(stored, patch string) action {
+	return func(t *testing.T, admin, user typedv1.ServiceInterface) func() error {
+		name := store(t, admin, stored)
+		_, err := admin.Patch(t.Context(), name, types.MergePatchType, []byte(setStatus), metav1.PatchOptions{}, "status")
+		must(t, err)
+		return dryPatch(t, user, name, patch)
+	}
+}
+
+func labelled(key, value string) string {
+	return fmt.Sprintf(`{"metadata": {"labels": {%q: %q}}}`, key, value)
+}
+
+func forGateway(namespace string) string { return labelled(policy.GatewayNamespaceLabel, namespace) }

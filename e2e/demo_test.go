@@ -28,8 +28,11 @@ func TestDemo(t *testing.T) {
 		wantInOrder []string
 	}{
 		{
-			name:        "as root it shows the request fail and then work",
-			wantInOrder: []string{"ipMode VIP", "FAILED: connection reset", "helm install", "ipMode Proxy", "from the same pod", "OK:", "VIP in 0 of", "Done"},
+			name: "as root it shows the request fail and then work",
+			wantInOrder: []string{
+				"ipMode VIP", "FAILED: connection reset", "lbshim verify", "pods-bypass-load-balancer", "1 failed", "helm install",
+				"ipMode Proxy", "from the same pod", "OK:", "lbshim verify", "answered (through LB)", "1 passed", "VIP in 0 of", "Done",
+			},
 		},
 		{
 			name: "as root it can be interrupted while pods run", interruptAt: "Creating a LoadBalancer",

@@ -135,7 +135,7 @@ func TestDoctorNamesWhatIsBroken(t *testing.T) {
 			"webhook-mutate-status": "fail: does not reach", "webhook-mutate": "fail: does not reach", "webhook-validate": "fail: does not reach",
 			"certificate": "fail: caBundle of webhook status.lbshim.io holds no certificate",
 			"patcher":     "fail: Lease lbshim-system/lbshim",
-			"services":    "warn: not what lbshim wants on default/doctored",
+			"services":    "warn: default/doctored: pods that call",
 		}
 		c.awaitDiagnosis(t, down)
 

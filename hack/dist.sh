@@ -6,7 +6,14 @@ cd "$(dirname "$0")/.."
 
 files=("lbshim-image-$VERSION.tar" "lbshim-$VERSION.tgz" LICENSE)
 cp LICENSE dist/
-"$HELM" package charts/lbshim --version "$VERSION" --app-version "$VERSION" --destination dist
+chart=$(mktemp -d)
+trap 'rm -rf "$chart"' EXIT
+cp -R charts/lbshim/. "$chart"
+# A chart that is built for a registry pulls its image from there.
+if [ -n "${CHART_IMAGE:-}" ]; then
+  sed -e '/# No image is published/d' -e "s|^  repository: lbshim\$|  repository: $CHART_IMAGE|" charts/lbshim/values.yaml >"$chart/values.yaml"
+fi
+"$HELM" package "$chart" --version "$VERSION" --app-version "$VERSION" --destination dist
 
 for platform in $PLATFORMS; do
   os=${platform%/*} arch=${platform#*/}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Puts pinned programs into .tools/NAME-VERSION/bin. Usage: hack/tools.sh GROUP...
-# Groups: control-plane, old-api-servers, helm, helm3, node, old-kubernetes, lint.
+# Groups: control-plane, old-api-servers, helm, helm3, promtool, node, backends, old-kubernetes, lint, test-data.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -87,6 +87,13 @@ node() {
   [ ${#missing[@]} -eq 0 ] || from_debian "${missing[@]}" || fail "install these packages (Debian's names): ${missing[*]}"
 }
 
+# The servers that `lbshim verify` is tested against. Debian serves only its newest nginx, so that has no pin.
+backends() {
+  has "$tools/traefik-$TRAEFIK/bin" traefik || from_conda "traefik-$TRAEFIK" "traefik=$TRAEFIK" ||
+    fail "cannot fetch Traefik $TRAEFIK. Install micromamba, or put it in $tools/traefik-$TRAEFIK/bin."
+  has "$tools/debian/root/usr/sbin" nginx || has /usr/sbin nginx || from_debian nginx || fail "install nginx"
+}
+
 # from_debian PACKAGE... unpacks instead of installing, which would start haproxy and containerd as system services.
 from_debian() {
   command -v apt-get >/dev/null || return 1
@@ -109,14 +116,17 @@ from_debian() {
   done
 }
 
-# Only a few tests need these, and outside CI they skip without them.
+# wanted ADVICE is for a program that only a few tests need. Outside CI they skip without it.
+wanted() {
+  [ "${CI:-}" != true ] || fail "$1"
+  echo "warning: $1 The tests that need it will be skipped." >&2
+}
+
 old_api_servers() {
   local version
   for version in "${OLD_KUBERNETES[@]}"; do
     has "$tools/kubernetes-$version/bin" kube-apiserver || from_conda "kubernetes-$version" "kubernetes-server=$version" || from_envtest "$version" && continue
-    local advice="cannot fetch kube-apiserver $version. Install micromamba, or put it in $tools/kubernetes-$version/bin."
-    [ "${CI:-}" != true ] || fail "$advice"
-    echo "warning: $advice The tests that need it will be skipped." >&2
+    wanted "cannot fetch kube-apiserver $version. Install micromamba, or put it in $tools/kubernetes-$version/bin."
   done
 }
 
@@ -128,11 +138,20 @@ old_kubernetes() {
   done
 }
 
+# conda-forge's Prometheus comes without promtool.
+promtool() {
+  PATH="$PATH:$tools/debian/bin" type -P promtool >/dev/null || from_debian prometheus || wanted "cannot fetch promtool. Put it on the PATH."
+}
+
 lint() {
   local folder="golangci-lint-$GOLANGCI_LINT"
   has "$tools/$folder/bin" golangci-lint || from_conda "$folder" "golangci-lint=$GOLANGCI_LINT" ||
     from_go "$folder" "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT" ||
     fail "cannot fetch golangci-lint $GOLANGCI_LINT. Install micromamba, or put it in $tools/$folder/bin."
+  folder="actionlint-$ACTIONLINT"
+  has "$tools/$folder/bin" actionlint || from_conda "$folder" "actionlint=$ACTIONLINT" ||
+    from_go "$folder" "github.com/rhysd/actionlint/cmd/actionlint@v$ACTIONLINT" ||
+    fail "cannot fetch actionlint $ACTIONLINT. Install micromamba, or put it in $tools/$folder/bin."
 }
 
 for group; do
@@ -142,8 +161,12 @@ for group; do
     helm) helm_version "$HELM4" ;;
     helm3) helm_version "$HELM3" ;;
     node) node ;;
+    backends) backends ;;
     old-kubernetes) old_kubernetes ;;
+    promtool) promtool ;;
     lint) lint ;;
+    # Outside any module, so that no go.sum changes.
+    test-data) go mod download -C / "$GATEWAY_API" ;;
     *) fail "unknown group $group" ;;
   esac
 done

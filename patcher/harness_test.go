@@ -52,6 +52,8 @@ type scene struct {
 	server    *apiserver.Server
 	namespace string
 	services  typedcorev1.ServiceInterface
+	// policyReports goes to each patcher that is started.
+	policyReports bool
 }
 
 func newScene(t *testing.T) *scene {
@@ -217,6 +219,7 @@ func (s *scene) start(configText string, between fault) *replica {
 		if err := Run(ctx, Options{
 			Config: cfg, Client: client, View: view, Log: slog.New(slog.NewTextHandler(r, nil)), Metrics: r.registry,
 			Lease: types.NamespacedName{Namespace: "default", Name: s.namespace}, Identity: fmt.Sprintf("%p", r),
+			PolicyReports: s.policyReports,
 		}); err != nil {
 			s.Error(err)
 		}

@@ -40,6 +40,7 @@ type metrics struct {
 	writes    *prometheus.CounterVec
 	contested prometheus.Counter
 	supported prometheus.Gauge
+	reachable *prometheus.GaugeVec
 	leading   atomic.Bool
 
 	cfg  *config.Config
@@ -48,7 +49,7 @@ type metrics struct {
 
 func newMetrics(options Options) *metrics {
 	m := &metrics{
-		cfg: options.Config, view: options.View,
+		cfg: options.Config, view: options.View, reachable: newReachableGauge(),
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "lbshim_ipmode_writes_total", Help: "The patcher's status writes, by action and result.",
 		}, []string{"action", "result"}),
@@ -64,7 +65,7 @@ func newMetrics(options Options) *metrics {
 			m.writes.WithLabelValues(string(action), string(result))
 		}
 	}
-	options.Metrics.MustRegister(m.writes, m.contested, m.supported, m)
+	options.Metrics.MustRegister(m.writes, m.contested, m.supported, m.reachable, m)
 	return m
 }
 

@@ -1,5 +1,5 @@
 // Package patcher repairs ipMode where admission could not: on Services older than the install,
-// after an outage, and when a decision changes.
+// after an outage, and when a decision changes. It also tells owners which policy rules their Services break.
 package patcher
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/ipam"
 )
 
 // With jitter, these put a killed leader's successor in place within 17 seconds.
@@ -40,6 +41,13 @@ type Options struct {
 	// Lease is where the replicas elect a leader, and Identity is unique to this one.
 	Lease    types.NamespacedName
 	Identity string
+	// ProbeService, when set, is a Service beside the Lease. The leader makes dry runs on it to see that the API server
+	// reaches the status webhook, whose registration must then match them.
+	ProbeService string
+	// PolicyReports has the leader keep a PolicyReport in each namespace with violations.
+	PolicyReports bool
+	// Claims, when set, lets the audit count the addresses that are parked on Services of other types against quotas.
+	Claims func() (all []ipam.Claim, known bool)
 	// WhileLeading are further tasks for the leader. Each starts anew with every term, after the View has synced.
 	WhileLeading []func(context.Context)
 }
@@ -47,9 +55,8 @@ type Options struct {
 // Run stands for election until the context ends, and repairs Services while it leads.
 // It outlives a lost Lease: a sidecar that exits takes its pod, and so the webhook, out of service.
 func Run(ctx context.Context, options Options) error {
-	p := &patcher{Options: options, metrics: newMetrics(options)}
-	p.violations = newViolations(options.Config, options.View, options.Log)
-	options.Metrics.MustRegister(p.violations)
+	p := &patcher{Options: options, metrics: newMetrics(options), auditor: &auditor{Options: options}}
+	options.Metrics.MustRegister(p.auditor)
 	p.support = newSupport(options.Log, p.metrics.supported)
 	if !options.View.WaitForSync(ctx) {
 		return nil
@@ -80,9 +87,9 @@ func Run(ctx context.Context, options Options) error {
 
 type patcher struct {
 	Options
-	metrics    *metrics
-	support    *support
-	violations *violations
+	metrics *metrics
+	support *support
+	auditor *auditor
 	// term is held while leading, so that terms never overlap.
 	term sync.Mutex
 }
@@ -95,7 +102,8 @@ func (p *patcher) lead(ctx context.Context) {
 	defer p.metrics.leading.Store(false)
 
 	var tasks sync.WaitGroup
-	tasks.Go(func() { p.violations.lead(ctx) })
+	tasks.Go(func() { p.probeWebhook(ctx) })
+	tasks.Go(func() { p.auditor.lead(ctx) })
 	for _, task := range p.WhileLeading {
 		tasks.Go(func() { task(ctx) })
 	}

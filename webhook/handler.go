@@ -37,7 +37,8 @@ func NewHandler(options Options) (http.Handler, error) {
 	queues := map[string]*inFlight{api.PathMutate: writes, api.PathValidate: writes, api.PathMutateStatus: newInFlight()}
 	for _, hook := range []*hook{
 		{path: api.PathMutate, kind: model.WebhookKindMutating, review: reviews.unlessOutdated(reviews.mutate)},
-		{path: api.PathValidate, kind: model.WebhookKindValidating, review: reviews.unlessOutdated(reviews.validate)},
+		{path: api.PathValidate, kind: model.WebhookKindValidating, review: reviews.unlessOutdated(reviews.validate),
+			reviewGateway: reviews.warnOfGateway},
 		{path: api.PathMutateStatus, kind: model.WebhookKindMutating, review: reviews.mutateStatus},
 	} {
 		hook.log = options.Log.With("webhook", hook.ID())

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/slok/kubewebhook/v2/pkg/model"
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -45,7 +46,9 @@ type hook struct {
 	path   string
 	kind   model.WebhookKind
 	review reviewFunc
-	log    *slog.Logger
+	// reviewGateway is nil on the paths that Gateways are not sent to.
+	reviewGateway func(context.Context, *model.AdmissionReview, jsontext.Value) (verdict, error)
+	log           *slog.Logger
 }
 
 func (h *hook) ID() string { return strings.TrimPrefix(h.path, "/") }
@@ -75,6 +78,9 @@ func (h *hook) Review(ctx context.Context, review model.AdmissionReview) (model.
 }
 
 func (h *hook) judge(ctx context.Context, review *model.AdmissionReview) (verdict, error) {
+	if h.reviewGateway != nil && isGateway(review.RequestGVK) && review.Operation != model.OperationDelete {
+		return h.reviewGateway(ctx, review, exchangeOf(ctx).objects.current)
+	}
 	if kind := review.RequestGVK; kind.Group != "" || kind.Kind != "Service" {
 		return verdict{warnings: []string{"lbshim reviews only Services, not " + finding.Quote(kind.Kind)}}, nil
 	}

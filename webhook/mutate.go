@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -27,7 +28,7 @@ func (r *reviewer) mutate(ctx context.Context, req *request) (verdict, error) {
 // admission gathers what the core needs. Without it the review fails, as if lbshim were down,
 // so the registration decides: closed wherever an intent, a default or an enforced rule applies.
 func (r *reviewer) admission(ctx context.Context, req *request) (asked admission.Request, relevant bool, err error) {
-	asked = admission.Request{Service: req.service, Old: req.old, User: req.user, ViaStatus: req.status}
+	asked = admission.Request{Service: req.service, Old: req.old, User: req.user, ViaStatus: req.status, Now: time.Now()}
 	synced := r.View.Synced()
 	asked.Selection = r.View.Select(req.service)
 	if admission.Skip(r.Config, asked) {
@@ -36,7 +37,9 @@ func (r *reviewer) admission(ctx context.Context, req *request) (asked admission
 	if !synced {
 		return asked, false, errNotSynced
 	}
-	asked.NamespaceLabels, err = r.View.NamespaceLabels(ctx, req.service.Namespace)
+	if asked.NamespaceLabels, err = r.View.NamespaceLabels(ctx, req.service.Namespace); err == nil {
+		asked.GatewayNamespaceLabels, err = r.View.GatewayNamespaceLabels(ctx, req.service)
+	}
 	return asked, err == nil, err
 }
 

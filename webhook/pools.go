@@ -31,23 +31,26 @@ func (r *reviewer) assignAddress(ctx context.Context, req *request, mutation adm
 
 // bindAddresses adds the pools' denials to a verdict. Only an otherwise allowed request binds.
 // They deny a cloud controller's creates too, which would otherwise come up on a wrong or shared address.
-func (r *reviewer) bindAddresses(ctx context.Context, req *request, judged admission.Verdict) admission.Verdict {
+func (r *reviewer) bindAddresses(ctx context.Context, req *request, asked admission.Request, judged admission.Verdict) admission.Verdict {
 	if r.Pools == nil {
 		return judged
 	}
+	claim := req.claim()
+	claim.Scope = asked.Scope(r.Config)
 	if judged.Unserved != nil {
-		judged = judged.WithPoolDenials(r.Pools.Unmet(ctx, req.claim(), judged.Unserved))
+		judged = judged.WithPoolDenials(r.Pools.Unmet(ctx, claim, judged.Unserved))
 	}
 	if !judged.Denied() {
-		return judged.WithPoolDenials(r.Pools.Bind(ctx, req.claim())...)
-	}
-	if judged.AddressInUse() {
-		onlyAsking := req.claim()
+		judged = r.Pools.Bind(ctx, claim).AddTo(judged)
+	} else if judged.AddressInUse() {
+		onlyAsking := claim
 		onlyAsking.DryRun = true
-		judged = judged.WithPoolDenials(r.Pools.Bind(ctx, onlyAsking)...)
+		judged = r.Pools.Bind(ctx, onlyAsking).AddTo(judged)
 	}
-	if err := r.Pools.Abandon(ctx, req.claim()); err != nil {
-		r.Log.Warn("reservation left for the collector", "error", err)
+	if judged.Denied() {
+		if err := r.Pools.Abandon(ctx, claim); err != nil {
+			r.Log.Warn("reservation left for the collector", "error", err)
+		}
 	}
 	return judged
 }

@@ -25,11 +25,16 @@ func (r *reviewer) validate(ctx context.Context, req *request) (verdict, error) 
 		return verdict{}, err
 	}
 	asked.Peers = r.peers(asked.Selection.Provider)
+	if asked.NeedsNodes() {
+		asked.Nodes = r.View.Nodes()
+	}
 	judged := admission.Validate(r.Config, asked)
 	if judged.Denied() && admission.MayBeControllers(r.Config, asked) && r.hasControllerRights(ctx, req) {
 		return verdict{}, nil
 	}
-	judged = r.bindAddresses(ctx, req, judged)
+	if req.service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		judged = r.bindAddresses(ctx, req, asked, judged)
+	}
 
 	r.logFindings(ctx, req, "denied", judged.Denials)
 	r.logFindings(ctx, req, "audit", slices.DeleteFunc(judged.Silent, func(f finding.Finding) bool { return f.Severity == finding.Note }))

@@ -5,6 +5,7 @@ on:
   push:
     branches: [main]
   pull_request:
+  workflow_call:
 
 permissions:
   contents: read
@@ -39,3 +40,15 @@ jobs:
       # The cluster needs root for its network namespaces and its kubelet.
       - if: matrix.target == 'e2e'
         run: sudo env "PATH=$PATH" CI=true make e2e
+
+  action:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./
+        with:
+          provider: hetzner
+          paths: examples/services/proxy-protocol.yaml

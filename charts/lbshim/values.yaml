@@ -55,6 +55,16 @@ patcher:
     requests: {cpu: 10m, memory: 48Mi}
     limits: {memory: 128Mi}
 
+# A PolicyReport (wgpolicyk8s.io/v1alpha2) in each namespace with violations, once something has installed that CRD.
+policyReports:
+  enabled: false
+
+# A ClusterRole with which tenants can run `lbshim status` in their own namespace. It shows them the whole config.
+readerRole:
+  enabled: false
+  # Whom to bind it to, such as {kind: Group, name: tenants}. Empty leaves the ClusterRoleBinding to you.
+  subjects: []
+
 # A MutatingAdmissionPolicy that keeps Proxy on managed Services while every replica is down.
 holdPolicy:
   # It is rendered only where the API is served and config.ipMode.action is patch.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,25 +26,33 @@ import (
 type checkFlags struct {
 	config, provider           string
 	namespace, namespaceLabels string
+	base, baseRef, failOn      string
+	exclude                    []string
 	output                     outputFlag
 }
+
+var thresholds = []string{string(check.FailOnError), string(check.FailOnWarning), string(check.FailOnDenied)}
 
 func newCheckCommand() *cobra.Command {
 	var flags checkFlags
 	cmd := &cobra.Command{
 		Use:   "check FILE|FOLDER|-...",
 		Short: "Check LoadBalancer Services in manifests, without a cluster",
-		Long: `Give the verdicts of admission on the LoadBalancer Services in YAML or JSON manifests.
+		Long: `Give the verdicts of admission on the LoadBalancer Services in YAML or JSON manifests,
+and on their settings in Gateways, HelmReleases, values files and patches.
 
-Exit status: 0 if no finding is an error, 1 if some are, 2 if input or usage is wrong.`,
+Exit status: 1 if a new finding is an error (see --fail-on), 2 if input or usage is wrong, else 0.`,
 		Example: `  # Check a folder
   lbshim check --provider hetzner deploy/
 
   # Check a chart under the cluster's policy
   helm template ingress ./chart | lbshim check --config lbshim.yaml -n team-a -
 
-  # Annotate a pull request
-  lbshim check --provider scaleway -o github deploy/
+  # Annotate a pull request, and find the edits that would cost a live load balancer
+  lbshim check --config values.yaml --base-ref origin/main -o github deploy/
+
+  # Compare with the cluster
+  kubectl get services -A -o yaml | lbshim check --provider scaleway --base - deploy/
 
   # See the manifests as admission would change them
   lbshim check --provider scaleway -o yaml service.yaml`,
@@ -51,10 +60,16 @@ Exit status: 0 if no finding is an error, 1 if some are, 2 if input or usage is 
 	}
 	cmd.Flags().StringVar(&flags.provider, "provider", "",
 		"Provider of the Services that have no loadBalancerClass; overrides the config's")
-	cmd.Flags().StringVar(&flags.config, "config", "", "Config file, as in the chart's config value")
+	cmd.Flags().StringVar(&flags.config, "config", "", "Config file, or the values file of the release")
 	cmd.Flags().StringVarP(&flags.namespace, "namespace", "n", "default", "Namespace of the Services that name none")
 	cmd.Flags().StringVar(&flags.namespaceLabels, "namespace-labels", "", "Labels of the Services' namespaces, as key=value,key=value")
-	flags.output.register(cmd, formatJSON, formatGitHub, formatYAML)
+	cmd.Flags().StringVar(&flags.base, "base", "", "File, folder or - with the Services that are live: older manifests, or an export")
+	cmd.Flags().StringVar(&flags.baseRef, "base-ref", "", "Git revision at which the same paths hold the Services that are live")
+	cmd.Flags().StringVar(&flags.failOn, "fail-on", thresholds[0], "What makes the exit status 1: "+strings.Join(thresholds, ", "))
+	cmd.Flags().StringArrayVar(&flags.exclude, "exclude", nil, "Glob of files or folders to leave out; may be repeated")
+	flags.output.register(cmd, formatJSON, formatGitHub, formatYAML, formatSARIF)
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(thresholds, cobra.ShellCompDirectiveNoFileComp))
 	completeProviders(cmd)
 	return cmd
 }
@@ -78,6 +93,10 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	if len(paths) == 0 {
 		return errors.New("name a file or a folder to check, or - for standard input")
 	}
+	threshold := check.Threshold(f.failOn)
+	if !slices.Contains(thresholds, f.failOn) {
+		return fmt.Errorf("--fail-on: %s is not one of %s", finding.Quote(f.failOn), strings.Join(thresholds, ", "))
+	}
 	cfg, err := f.loadConfig()
 	if err != nil {
 		return err
@@ -91,7 +110,11 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	}
 	// Reading stdin cannot be cancelled, and there is nothing to finish: let the first signal end the process.
 	signal.Reset(os.Interrupt, syscall.SIGTERM)
-	files := manifest.Read(paths, cmd.InOrStdin())
+	reading := check.ReadOptions(cfg, f.exclude)
+	if options.Base, paths, err = f.readBase(cmd, paths, reading); err != nil {
+		return err
+	}
+	files := manifest.Read(paths, cmd.InOrStdin(), reading)
 	report := check.Run(cfg, files, options)
 	if err := f.print(cmd, report, files); err != nil {
 		return err
@@ -99,14 +122,42 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	switch {
 	case len(report.Problems) > 0:
 		return exitError{2}
-	case report.Count(finding.Error) > 0:
+	case threshold == check.FailOnWarning && report.Unjudged() != "":
+		fmt.Fprintln(cmd.ErrOrStderr(), "error: --fail-on warning:", report.Unjudged())
+		return exitError{1}
+	case report.Fails(threshold):
 		return exitError{1}
 	}
 	return nil
 }
 
+// readBase also returns the paths that are left to read. A flag that is set to nothing, as by an unset variable, is an error.
+func (f *checkFlags) readBase(cmd *cobra.Command, paths []string, reading manifest.Options) (*check.Base, []string, error) {
+	switch hasPath, hasRevision := cmd.Flags().Changed("base"), cmd.Flags().Changed("base-ref"); {
+	case !hasPath && !hasRevision:
+		return nil, paths, nil
+	case hasPath && hasRevision:
+		return nil, nil, errors.New("give --base or --base-ref, not both")
+	case f.base+f.baseRef == "":
+		return nil, nil, errors.New("--base and --base-ref need a value")
+	case f.base == "-" && slices.Contains(paths, "-"):
+		return nil, nil, errors.New("standard input cannot be both the base and the input")
+	case hasPath:
+		base, err := check.ReadBase(f.base, paths, cmd.InOrStdin(), reading)
+		if err != nil {
+			return nil, nil, fmt.Errorf("--base: %w", err)
+		}
+		return base, paths, nil
+	}
+	base, remaining, err := check.ReadRevision(cmd.Context(), f.baseRef, paths, reading)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--base-ref: %w", err)
+	}
+	return base, remaining, nil
+}
+
 func (f *checkFlags) loadConfig() (*config.Config, error) {
-	cfg, err := config.Load(f.config)
+	cfg, err := config.LoadPreview(f.config)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +177,7 @@ func (f *checkFlags) loadConfig() (*config.Config, error) {
 }
 
 func (f *checkFlags) options(hasLabels bool) (check.Options, error) {
-	options := check.Options{Namespace: f.namespace}
+	options := check.Options{Namespace: f.namespace, Now: time.Now()}
 	if len(validation.IsDNS1123Label(f.namespace)) > 0 {
 		return options, fmt.Errorf("--namespace: %s is not the name of a namespace", finding.Quote(f.namespace))
 	}
@@ -147,6 +198,8 @@ func (f *checkFlags) print(cmd *cobra.Command, report *check.Report, files []*ma
 	case formatGitHub:
 		printGitHubCommands(stdout, report)
 		return stdout.Flush()
+	case formatSARIF:
+		err = report.WriteSARIF(stdout, currentVersion())
 	case formatYAML:
 		printCheck(stderr, painterFor(stderr), report)
 		// A stream that lacks some documents must not reach kubectl apply --prune.
@@ -157,8 +210,8 @@ func (f *checkFlags) print(cmd *cobra.Command, report *check.Report, files []*ma
 		err = f.output.print(stdout, report, func() { printCheck(stdout, painterFor(cmd.OutOrStdout()), report) })
 	}
 	err = errors.Join(err, stdout.Flush())
-	if len(report.Services)+report.OtherObjects+len(report.Problems) == 0 {
-		fmt.Fprintln(stderr, "warning: the input is empty; did the command that makes it fail?")
+	if warning := report.NothingChecked(); warning != "" {
+		fmt.Fprintln(stderr, "warning:", warning)
 	}
 	for _, problem := range report.Problems {
 		fmt.Fprintln(stderr, painterFor(stderr).paint(red, "error:"), problem)

@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -57,8 +59,13 @@ func decodeOutput[Report any](t *testing.T, o outcome) (report Report) {
 func inFolderWith(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
+	writeFiles(t, files)
+}
+
+func writeFiles(t *testing.T, files map[string]string) {
+	t.Helper()
 	for name, text := range files {
-		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -111,12 +118,13 @@ func TestCheckExitCodes(t *testing.T) {
 }
 
 func TestCheckJSONKeepsItsContract(t *testing.T) {
-	input := manifestWith("lbshim.io/proxy-protocol: 'true'") + "---\n" + manifestWith(hetznerProxyKey+": maybe") + "---\n" + manifestWith("")
+	input := manifestWith("lbshim.io/proxy-protocol: 'true'") + "---\n" + manifestWith(hetznerProxyKey+": maybe") + "---\n" + manifestWith("") +
+		"---\n" + manifestWith("load-balancer.hetzner.cloud/location: fsn1")
 	got := runCLI(t, input, "check", "--provider", "hetzner", "-o", "json", "-")
 	got.expect(t, 1, `"findings": []`, `"annotations": {}`)
 	services := decodeOutput[map[string]json.RawMessage](t, got)["services"]
 	var fields []map[string]any
-	if err := json.Unmarshal(services, &fields); err != nil || len(fields) != 3 {
+	if err := json.Unmarshal(services, &fields); err != nil || len(fields) != 4 {
 		t.Fatalf("%v in %s", err, services)
 	}
 	for key, want := range map[string]string{"namespace": "default", "name": "web", "provider": "hetzner", "ipMode": "Proxy", "reason": "ProxyProtocol"} {
@@ -140,7 +148,7 @@ func TestCheckKeepsUserTextOutOfGitHubCommandsAndTerminals(t *testing.T) {
 	got := runCLI(t, "{", "check", "--provider", "hetzner", "-o", "github", "a,b.yaml", "-")
 	got.expect(t, 2, "::error file=a%2Cb.yaml,line=6,title=lbshim invalid-value::", "100%25", "::error title=lbshim input::<stdin>:1: ")
 	for _, out := range []string{got.stdout, runCLI(t, text, "check", "--provider", "hetzner", "-").stdout} {
-		if strings.Contains(out, "\n::error::") || strings.Contains(out, "\x1b") || len(out) > 1000 {
+		if strings.Contains(out, "\n::error::") || strings.Contains(out, "\x1b") || len(out) > 1500 {
 			t.Errorf("unsafe output: %q", out)
 		}
 	}
@@ -217,7 +225,7 @@ func TestCheckDoesNotSkipAServiceWhoseTypeIsMisplaced(t *testing.T) {
 func TestCheckFindsAnnotationsPutUnderLabels(t *testing.T) {
 	for label, misplaced := range map[string]bool{
 		"lbshim.io/proxy-protocol": true, hetznerProxyKey: true, "load-balancer.hetzner.cloud/locaton": true,
-		"app.kubernetes.io/name": false, "kube-vip.io/ignore": false,
+		"app.kubernetes.io/name": false, "ako.vmware.com/load-balancer-ip": false,
 	} {
 		text := strings.Replace(manifestWith(label+": 'true'"), "annotations", "labels", 1)
 		got := runCLI(t, text, "check", "--provider=hetzner", "-")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +20,7 @@ func printCheck(w io.Writer, p painter, report *check.Report) {
 		if svc.HostnameOnly {
 			outcome = "no ipMode: the status will hold only a hostname"
 		}
-		fmt.Fprintf(w, "%s (%s): %s\n", p.paint(bold, checkedName(svc)), cmp.Or(svc.Provider, "no provider"), outcome)
+		fmt.Fprintf(w, "%s (%s): %s\n", p.paint(bold, svc.Title()), cmp.Or(svc.Provider, "no provider"), outcome)
 		for _, key := range svc.Changes.Keys() {
 			if value, set := svc.Changes.Set[key]; !set {
 				fmt.Fprintf(w, "  removes %s\n", finding.Plain(key))
@@ -27,30 +28,55 @@ func printCheck(w io.Writer, p painter, report *check.Report) {
 				fmt.Fprintf(w, "  sets %s: %s\n", finding.Plain(key), finding.Quote(value))
 			}
 		}
-		for _, f := range svc.Findings {
-			fmt.Fprintf(w, "  %s: %s\n", manifest.Place(f.File, f.Line), p.finding(f.Finding))
-		}
-		if svc.Denied {
-			fmt.Fprintf(w, "  %s\n", p.paint(red, "admission would deny it"))
-		}
-		fmt.Fprintln(w)
+		printVerdict(w, p, svc.Findings, svc.Denied, "admission would deny it")
 	}
-	for _, skip := range report.Skipped {
-		fmt.Fprintln(w, p.paint(faint, skipLine(skip)))
+	for _, e := range report.Embedded {
+		fmt.Fprintf(w, "%s (%s): settings at %s\n", p.paint(bold, e.Title()), cmp.Or(e.Provider, "no provider"),
+			manifest.Place(e.File, e.Line))
+		printVerdict(w, p, e.Findings, e.Denied, "admission would deny a new Service with them")
+	}
+	for _, removed := range report.Removed {
+		fmt.Fprintf(w, "%s: a load balancer in the base only\n", p.paint(bold, removed.Title()))
+		printVerdict(w, p, removed.Findings, removed.Denied, "admission would deny it")
+	}
+	for _, caveat := range report.Caveats() {
+		fmt.Fprintln(w, p.paint(faint, caveat))
 	}
 	fmt.Fprintln(w, checkSummary(report))
 }
 
-func checkedName(svc check.Service) string { return finding.Plain(svc.Namespace + "/" + svc.Name) }
-
-func skipLine(skip check.Skip) string {
-	return fmt.Sprintf("Skipped, as it needs a cluster: %s: %s", skip.Rule, skip.Message)
+func printVerdict(w io.Writer, p painter, findings []check.Finding, denied bool, denial string) {
+	for _, f := range findings {
+		text := p.finding(f.Finding)
+		if f.Old {
+			text = p.paint(faint, fmt.Sprintf("old %s %s", f.Severity, f.Finding))
+		}
+		fmt.Fprintf(w, "  %s: %s\n", manifest.Place(f.File, f.Line), text)
+	}
+	if denied {
+		fmt.Fprintf(w, "  %s\n", p.paint(red, denial))
+	}
+	fmt.Fprintln(w)
 }
 
 func checkSummary(report *check.Report) string {
-	summary := fmt.Sprintf("%s: %s, %s, %s", plural(len(report.Services), "LoadBalancer Service"),
-		plural(report.Count(finding.Error), "error"), plural(report.Count(finding.Warning), "warning"),
-		plural(report.Count(finding.Note), "note"))
+	summary := plural(len(report.Services), "LoadBalancer Service")
+	if report.Compared {
+		live := slices.DeleteFunc(slices.Clone(report.Services), func(svc check.Service) bool { return !svc.Live })
+		summary += fmt.Sprintf(" (%d in the base)", len(live))
+	}
+	if len(report.Embedded) > 0 {
+		summary += " and settings in " + plural(len(report.Embedded), "other place")
+	}
+	if report.Checked() == 0 {
+		summary += ": nothing was checked"
+	} else {
+		summary += fmt.Sprintf(": %s, %s, %s", plural(report.Count(finding.Error), "error"),
+			plural(report.Count(finding.Warning), "warning"), plural(report.Count(finding.Note), "note"))
+	}
+	if old := slices.DeleteFunc(report.Findings(), func(f check.Finding) bool { return !f.Old }); len(old) > 0 {
+		summary += "; " + plural(len(old), "old finding")
+	}
 	if report.OtherObjects > 0 {
 		summary += "; " + plural(report.OtherObjects, "other object") + " skipped"
 	}
@@ -64,17 +90,19 @@ var githubLevels = map[finding.Severity]string{finding.Error: "error", finding.W
 
 // printGitHubCommands writes the workflow commands that GitHub Actions shows beside a pull request's lines.
 func printGitHubCommands(w io.Writer, report *check.Report) {
-	for _, problem := range report.Problems {
-		printGitHubCommand(w, "error", problem.File, problem.Line, "input", problem.Message)
-	}
-	for _, svc := range report.Services {
-		for _, f := range svc.Findings {
-			message := fmt.Sprintf("%s: %s: %s", checkedName(svc), finding.Plain(f.Field), f.Message)
-			printGitHubCommand(w, githubLevels[f.Severity], f.File, f.Line, string(f.Code), message)
+	for _, entry := range report.Entries() {
+		level, title := githubLevels[entry.Severity], entry.Code
+		if entry.Old {
+			level, title = "notice", fmt.Sprintf("%s (old %s)", title, entry.Severity)
 		}
+		printGitHubCommand(w, level, entry.File, entry.Line, title, entry.Message)
 	}
-	for _, skip := range report.Skipped {
-		fmt.Fprintln(w, skipLine(skip))
+	if warning := report.NothingChecked(); warning != "" {
+		fmt.Fprintf(w, "::warning title=lbshim::%s\n", warning)
+	}
+	for _, caveat := range report.Caveats() {
+		// The runner also obeys "##[" in the middle of a line.
+		fmt.Fprintln(w, strings.ReplaceAll(caveat, "##[", "## ["))
 	}
 	fmt.Fprintln(w, checkSummary(report))
 }

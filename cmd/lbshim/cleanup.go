@@ -19,8 +19,8 @@ func newCleanupCommand() *cobra.Command {
 	var options cleanup.Options
 	cmd := &cobra.Command{
 		Use:   "cleanup",
-		Short: "Remove lbshim's conditions and address claims after an uninstall",
-		Long: `Remove lbshim's conditions from every Service, and delete its Leases, in all namespaces.
+		Short: "Remove lbshim's conditions, address claims and reports after an uninstall",
+		Long: `Remove lbshim's conditions from every Service, and delete its Leases and PolicyReports, in all namespaces.
 
 It refuses while a release is installed. Without --revert it changes no ipMode.`,
 		Example: `  # See what is left
@@ -42,6 +42,9 @@ It refuses while a release is installed. Without --revert it changes no ipMode.`
 					return err
 				}
 				printErr := output.print(cmd.OutOrStdout(), report, func() { printCleanup(cmd.OutOrStdout(), report) })
+				for _, note := range report.Notes {
+					fmt.Fprintln(cmd.ErrOrStderr(), "Note:", note)
+				}
 				warnOfIPMode(cmd.ErrOrStderr(), report)
 				if err == nil && slices.ContainsFunc(report.Steps, func(step cleanup.Step) bool { return step.Error != "" }) {
 					err = errors.New("some steps failed; it is safe to run cleanup again")

@@ -15,7 +15,8 @@ func TestEveryCommandWarnsOfAConfigThatCannotWork(t *testing.T) {
 
 	// Both stop for want of a cluster, after they have loaded the config.
 	for _, command := range []string{"webhook", "patcher"} {
-		runCLI(t, "", command, "--config=config.yaml").expect(t, 1, `"level":"WARN"`, warning, "name a cluster with --kubeconfig")
+		runCLI(t, "", command, "--config=config.yaml").expect(t, 1, `"level":"WARN"`, warning, "name a cluster with --kubeconfig",
+			"defaults also apply to new Services on AWS")
 	}
 	runCLI(t, manifestWith(""), "check", "--config=config.yaml", "-").expect(t, 0, warning)
 	o.cli(t, "status", "-A", "--config=config.yaml").expect(t, 0, warning)

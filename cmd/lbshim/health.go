@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/lbshim/lbshim/internal/api"
@@ -19,6 +20,13 @@ func (p *process) listenForHealth(ready func() error) (task, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--metrics-listen: %w", err)
 	}
+	p.metrics.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "lbshim_ready", Help: "1 while /readyz passes."},
+		func() float64 {
+			if ready() != nil {
+				return 0
+			}
+			return 1
+		}))
 	mux := http.NewServeMux()
 	mux.Handle("GET "+api.PathMetrics, promhttp.HandlerFor(p.metrics, promhttp.HandlerOpts{}))
 	// Liveness leaves the API server out: a restart would not bring it back, and would drop the caches.

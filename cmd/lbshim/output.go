@@ -24,6 +24,7 @@ const (
 	formatJSON   format = "json"
 	formatYAML   format = "yaml"
 	formatGitHub format = "github"
+	formatSARIF  format = "sarif"
 )
 
 // outputFlag is -o, limited to the formats that a command has.

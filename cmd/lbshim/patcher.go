@@ -14,8 +14,9 @@ import (
 
 type patcherFlags struct {
 	serveFlags
-	pools     poolFlags
-	leaseName string
+	pools                   poolFlags
+	leaseName, probeService string
+	policyReports           bool
 }
 
 func newPatcherCommand() *cobra.Command {
@@ -36,6 +37,9 @@ func newPatcherCommand() *cobra.Command {
 	flags.register(cmd.Flags(), ":8081")
 	flags.pools.register(cmd.Flags())
 	cmd.Flags().StringVar(&flags.leaseName, "lease-name", "lbshim", "Lease in which the replicas elect a leader")
+	cmd.Flags().StringVar(&flags.probeService, "probe-service", "",
+		"Service in lbshim's namespace on which dry runs test that the API server reaches the webhook")
+	cmd.Flags().BoolVar(&flags.policyReports, "policy-reports", false, "keep a PolicyReport in each namespace with violations")
 	return cmd
 }
 
@@ -44,7 +48,7 @@ func (f *patcherFlags) run(ctx context.Context, p *process) error {
 	if err != nil {
 		return fmt.Errorf("name this replica: %w", err)
 	}
-	collectClaims, err := f.pools.collector(ctx, p)
+	collector, err := f.pools.collector(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -52,8 +56,11 @@ func (f *patcherFlags) run(ctx context.Context, p *process) error {
 		Config: p.cfg, Client: p.client, View: p.view, Log: p.log, Metrics: p.metrics,
 		Lease: types.NamespacedName{Namespace: p.namespace, Name: f.leaseName},
 		// With hostNetwork the host name is the node's, which two replicas may share.
-		Identity:     host + "_" + rand.String(8),
-		WhileLeading: []func(context.Context){collectClaims},
+		Identity:      host + "_" + rand.String(8),
+		ProbeService:  f.probeService,
+		WhileLeading:  []func(context.Context){collector.Run},
+		Claims:        collector.Claims,
+		PolicyReports: f.policyReports,
 	}
 	// A standby is as ready as the leader.
 	ready := func() error { return nil }

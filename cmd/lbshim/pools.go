@@ -19,8 +19,8 @@ func (f *poolFlags) register(flags *pflag.FlagSet) {
 		"how long a pool address waits for its Service; keep it above the API server's request timeout")
 }
 
-// collector returns the leader's task that frees and rebuilds address claims.
-func (f *poolFlags) collector(ctx context.Context, p *process) (func(context.Context), error) {
+// collector returns what the leader runs to free and rebuild address claims.
+func (f *poolFlags) collector(ctx context.Context, p *process) (*ipam.Collector, error) {
 	if f.gracePeriod < time.Second {
 		return nil, fmt.Errorf("--claim-grace-period is %s; use 1s or more", f.gracePeriod)
 	}
@@ -30,5 +30,5 @@ func (f *poolFlags) collector(ctx context.Context, p *process) (func(context.Con
 	if _, err := p.view.OnServiceChange(ctx, collector.ServiceChanged); err != nil {
 		return nil, err
 	}
-	return collector.Run, p.metrics.Register(collector)
+	return collector, p.metrics.Register(collector)
 }

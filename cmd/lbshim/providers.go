@@ -53,7 +53,7 @@ func newProvidersCommand() *cobra.Command {
 	for _, name := range provider.Names() {
 		cmd.ValidArgs = append(cmd.ValidArgs, string(name))
 	}
-	cmd.Flags().StringVar(&configPath, "config", "", "Config file whose custom providers to include")
+	cmd.Flags().StringVar(&configPath, "config", "", "Config or values file whose custom providers to include")
 	output.register(cmd, formatJSON)
 	return cmd
 }
@@ -63,7 +63,7 @@ func describeProviders(configPath string, args []string) ([]provider.Description
 	cfg := config.Default()
 	if configPath != "" {
 		var err error
-		if cfg, err = config.Load(configPath); err != nil {
+		if cfg, err = config.LoadPreview(configPath); err != nil {
 			return nil, err
 		}
 	}

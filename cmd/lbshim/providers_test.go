@@ -25,9 +25,9 @@ func TestProvidersText(t *testing.T) {
 		everyName = append(everyName, "\n"+string(name)+" ")
 	}
 	for _, tc := range []struct{ args, want []string }{
-		{nil, append(everyName, "from v1.30.0", "a hostname and no IP")},
+		{nil, append(everyName, "from v1.30.0", "adds nothing to the stream")},
 		{[]string{"openstack"}, []string{"v1.36.0", "lbshim.io/ip-pool", "lb-provider: ovn", "loadbalancer.openstack.org/lb-method\n", "from v1.32.0"}},
-		{[]string{"kube-vip"}, []string{"Left alone:", "kube-vip.io/kube-vip-class"}},
+		{[]string{"avi"}, []string{"Left alone:", "ako.vmware.com/avi-lb"}},
 	} {
 		out, err := runProviders(tc.args...)
 		for _, want := range tc.want {

@@ -37,6 +37,8 @@ func newRootCommand(program string) *cobra.Command {
 		newCheckCommand(),
 		newStatusCommand(),
 		newDoctorCommand(),
+		newVerifyCommand(),
+		newProbeCommand(),
 		newHandoverCommand(),
 		newCleanupCommand(),
 		newWebhookCommand(),

@@ -66,6 +66,10 @@ func (f *serveFlags) newProcess(component string, logs io.Writer) (p *process, e
 	for _, warning := range p.cfg.Warnings() {
 		p.log.Warn("probable mistake in the config", "warning", warning)
 	}
+	if p.cfg.HasIntentDefaults() {
+		p.log.Info("the policy's intent defaults also apply to new Services on AWS, Azure, GKE, Cilium and kube-vip, " +
+			"where earlier releases skipped them; live Services do not change")
+	}
 	if p.client, p.namespace, err = f.connect(component, p.log); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ type statusFlags struct {
 	output                             outputFlag
 	services                           serviceFlags
 	config, provider, releaseNamespace string
+	violations                         bool
 }
 
 func newStatusCommand() *cobra.Command {
@@ -32,6 +33,9 @@ It only reads. It uses the installed config; before an install it is a preview.`
   # One Service in detail
   lbshim status -n ingress-nginx ingress-nginx-controller
 
+  # Who breaks which policy rule, and who is excused
+  lbshim status -A --violations
+
   # Preview a config before installing or upgrading
   lbshim status -A --config lbshim.yaml`,
 		Args:              cobra.MaximumNArgs(1),
@@ -47,15 +51,20 @@ It only reads. It uses the installed config; before an install it is a preview.`
 					return err
 				}
 				return flags.output.print(cmd.OutOrStdout(), report, func() {
-					printStatus(cmd.OutOrStdout(), cmd.ErrOrStderr(), report, options, flags.output.format == formatWide)
+					if flags.violations {
+						printViolations(cmd.OutOrStdout(), cmd.ErrOrStderr(), report, options)
+					} else {
+						printStatus(cmd.OutOrStdout(), cmd.ErrOrStderr(), report, options, flags.output.format == formatWide)
+					}
 				})
 			})
 		},
 	}
 	flags.services.register(cmd, &flags.kubectl)
-	cmd.Flags().StringVar(&flags.config, "config", "", "Preview with this config file in place of the installed one")
+	cmd.Flags().StringVar(&flags.config, "config", "", "Preview with this config or values file in place of the installed one")
 	cmd.Flags().StringVar(&flags.provider, "provider", "", "Preview with this provider in place of the config's")
 	cmd.Flags().StringVar(&flags.releaseNamespace, "release-namespace", "", releaseNamespaceUsage)
+	cmd.Flags().BoolVar(&flags.violations, "violations", false, "List the policy rules that Services break, and the exceptions")
 	flags.output.register(cmd, formatWide, formatJSON, formatYAML)
 	completeProviders(cmd)
 	return cmd
@@ -64,10 +73,10 @@ It only reads. It uses the installed config; before an install it is a preview.`
 const releaseNamespaceUsage = "Namespace that lbshim is installed in; searched for by default"
 
 func (f *statusFlags) options(args []string) (status.Options, error) {
-	options := status.Options{ReleaseNamespace: f.releaseNamespace, Provider: provider.Name(f.provider)}
+	options := status.Options{ReleaseNamespace: f.releaseNamespace, Provider: provider.Name(f.provider), OnlyViolators: f.violations}
 	var err error
 	if options.Namespace, options.Name, err = f.services.choose(args); err == nil && f.config != "" {
-		options.Config, err = config.Load(f.config)
+		options.Config, err = config.LoadPreview(f.config)
 	}
 	return options, err
 }

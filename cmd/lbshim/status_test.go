@@ -38,7 +38,8 @@ func TestStatusFromPreviewToHandover(t *testing.T) {
 		o.awaitRows(t, "status -A", "NAMESPACE NAME PROVIDER ADDRESS IPMODE WANTED REASON SET-BY FINDINGS",
 			"default new hetzner <pending> <none> Proxy ProxyProtocol <none>",
 			"default typo hetzner 192.0.2.2 VIP VIP NoTrigger <none> 1 warning",
-			"default web hetzner 192.0.2.1 VIP Proxy ProxyProtocol <none>",
+			"default web hetzner 192.0.2.1 VIP Proxy ProxyProtocol <none> 1 warning",
+			"default/web: pods that call 192.0.2.1 bypass the load balancer",
 			"kube-public native hetzner 192.0.2.3 Proxy Proxy ProxyProtocol vendor",
 			"not installed", "would change ipMode on 1 Service", "the vendor sets Proxy itself on 1 Service")
 		o.awaitRows(t, "status --provider metallb -o wide", "web metallb 192.0.2.1 VIP VIP PassThrough", "passes packets through")
@@ -96,4 +97,30 @@ func TestStatusExplainsWhatLbshimLeavesAsItIs(t *testing.T) {
 			t.Errorf("%s: no %q in:\n%s", args, want, printed)
 		}
 	}
+}
+
+func TestSourceRangesAreWeighedAgainstTheNodes(t *testing.T) {
+	o := operated{apiserver.New(t, apiserver.Options{})}
+	o.addHetznerNode(t)
+	o.kubectl(t, "patch", "node", o.kubectl(t, "get", "nodes", "-o", "jsonpath={.items[0].metadata.name}"), "--subresource=status",
+		"--patch", `{"status": {"addresses": [{"type": "ExternalIP", "address": "198.51.100.7"}]}}`)
+	limitedTo := func(ranges string) map[string]string {
+		return map[string]string{"loadbalancer.openstack.org/proxy-protocol": "true", corev1.AnnotationLoadBalancerSourceRangesKey: ranges}
+	}
+	o.provision(t, "default", "open", limitedTo("198.51.100.0/24"), corev1.LoadBalancerIngress{IP: "192.0.2.1"})
+	o.provision(t, "default", "shut", limitedTo("203.0.113.0/24"), corev1.LoadBalancerIngress{IP: "192.0.2.2"})
+	o.awaitRows(t, "status --provider openstack", "default/shut: with ipMode Proxy", "not the node at 198.51.100.7")
+	o.expectNone(t, "status open --provider openstack", "source-ranges-block-pods")
+
+	_, err := o.Install(t.Context(), "{replicaCount: 1, config: {provider: openstack}}")
+	apiserver.Must(t, err)
+	apiserver.Eventually(t, func() error {
+		for name, want := range map[string]bool{"open": false, "shut": true} {
+			out, err := o.Kubectl(t.Context(), "", "annotate", "--dry-run=server", "service", name, "example.com/note=a")
+			if warned := strings.Contains(out.Stderr, "source-ranges-block-pods"); err != nil || warned != want {
+				return fmt.Errorf("admission of %s: %q, %w", name, out.Stderr, err)
+			}
+		}
+		return nil
+	})
 }

@@ -31,6 +31,7 @@ func printStatus(stdout, stderr io.Writer, report *status.Report, asked status.O
 		fmt.Fprintln(stdout)
 		printTable(stdout, rows)
 	}
+	printExceptions(stdout, report.Exceptions, asked.Name != "")
 	for _, remark := range statusRemarks(report) {
 		fmt.Fprintln(stderr, "Note:", remark)
 	}
@@ -73,7 +74,7 @@ func printServiceTable(w io.Writer, services []status.Service, withNamespace, wi
 	for _, svc := range services {
 		rows = append(rows, []string{
 			svc.Namespace, svc.Name, orNone(svc.Provider), addresses(svc), orNone(svc.IPMode), orNone(svc.Wanted),
-			string(svc.Reason), orNone(svc.SetBy), findingsCell(svc.Findings, wide), svc.Message,
+			string(svc.Reason), orNone(svc.SetBy), findingsCell(svc, wide), svc.Message,
 		})
 	}
 	for i := range rows {
@@ -87,11 +88,11 @@ func printServiceTable(w io.Writer, services []status.Service, withNamespace, wi
 	printTable(w, rows)
 }
 
-// findingsCell counts findings by severity, or with codes lists them.
-func findingsCell(findings []finding.Finding, codes bool) string {
+// findingsCell counts findings by severity, or with codes lists them. It is <none> only if everything was checked.
+func findingsCell(svc status.Service, codes bool) string {
 	var parts []string
 	counts := map[finding.Severity]int{}
-	for _, f := range findings {
+	for _, f := range svc.Findings {
 		counts[f.Severity]++
 		if codes {
 			parts = append(parts, string(f.Code))
@@ -102,7 +103,14 @@ func findingsCell(findings []finding.Finding, codes bool) string {
 			parts = append(parts, plural(counts[severity], string(severity)))
 		}
 	}
-	return orNone(strings.Join(parts, ","))
+	return orNone(strings.Join(append(parts, unchecked(svc)...), ","))
+}
+
+func unchecked(svc status.Service) (words []string) {
+	for _, check := range svc.Unchecked {
+		words = append(words, "unchecked:"+string(check))
+	}
+	return words
 }
 
 func printServiceDetail(w io.Writer, svc status.Service) {
@@ -115,7 +123,7 @@ func printServiceDetail(w io.Writer, svc status.Service) {
 		{"Set by:", orNone(svc.SetBy)},
 		{"Wanted:", orNone(svc.Wanted)},
 		{"Reason:", string(svc.Reason) + ": " + svc.Message},
-		{"Findings:", findingsCell(svc.Findings, false)},
+		{"Findings:", findingsCell(svc, false)},
 	})
 	for _, f := range svc.Findings {
 		fmt.Fprintln(w, " ", painterFor(w).finding(f))

@@ -32,6 +32,8 @@ type Balancer struct {
 	// PassThrough balancers route packets to the node with IP still as their destination.
 	PassThrough bool
 	Listeners   []Listener
+	// SourceRanges are the clients that may connect. Empty means all.
+	SourceRanges []string
 }
 
 // Listener is one port of a balancer that proxies.
@@ -47,7 +49,7 @@ func read(svc *corev1.Service, ip netip.Addr) Balancer {
 	if keys[DigitalOceanType] == "REGIONAL_NETWORK" {
 		return Balancer{IP: ip, PassThrough: true}
 	}
-	b := Balancer{IP: ip}
+	b := Balancer{IP: ip, SourceRanges: svc.Spec.LoadBalancerSourceRanges}
 	for _, port := range svc.Spec.Ports {
 		listener := Listener{
 			Port:     port.Port,
@@ -71,7 +73,8 @@ func selects(value string, port int32) bool {
 
 // Equal reports whether both would carry traffic in the same way.
 func (b Balancer) Equal(other Balancer) bool {
-	return b.IP == other.IP && b.PassThrough == other.PassThrough && slices.Equal(b.Listeners, other.Listeners)
+	return b.IP == other.IP && b.PassThrough == other.PassThrough && slices.Equal(b.Listeners, other.Listeners) &&
+		slices.Equal(b.SourceRanges, other.SourceRanges)
 }
 
 func (b Balancer) changesBytes() bool {

@@ -104,6 +104,9 @@ func (n *balancers) haproxyConfig(b cloud.Balancer) string {
 			front = "ssl crt " + n.certificate
 		}
 		fmt.Fprintf(&config, "listen port%d\n  bind %s:%d %s\n  server node %s:%d %s\n", l.Port, b.IP, l.Port, front, NodeIP, l.NodePort, sendProxy[l.ProxyVersion])
+		if len(b.SourceRanges) > 0 {
+			fmt.Fprintf(&config, "  tcp-request connection reject unless { src %s }\n", strings.Join(b.SourceRanges, " "))
+		}
 	}
 	return config.String()
 }

@@ -20,13 +20,23 @@ const (
 
 // SetProxyMode replaces kube-proxy, and returns when the new one has written its rules.
 func (c *Cluster) SetProxyMode(ctx context.Context, mode ProxyMode) error {
-	program, err := apiserver.KubernetesProgram("kube-proxy", c.options.Version)
+	return c.SetKubeProxy(ctx, mode, c.options.Version)
+}
+
+// SetKubeProxy is SetProxyMode with the kube-proxy of any version of Kubernetes.
+func (c *Cluster) SetKubeProxy(ctx context.Context, mode ProxyMode, version string) error {
+	program, err := apiserver.KubernetesProgram("kube-proxy", version)
 	if err != nil {
 		return err
 	}
 	if c.kubeProxy != nil {
 		c.kubeProxy.Kill()
-		if _, err := c.OnNode(ctx, program, "--cleanup"); err != nil {
+		// An older one's clean-up fails without ipset.
+		own, err := apiserver.KubernetesProgram("kube-proxy", c.options.Version)
+		if err != nil {
+			return err
+		}
+		if _, err := c.OnNode(ctx, own, "--cleanup"); err != nil {
 			return err
 		}
 	}

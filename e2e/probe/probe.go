@@ -20,6 +20,8 @@ const (
 	ProxyPort = 8081
 	// ClientPort takes ?url= and relays what Get gives.
 	ClientPort = 8082
+	// GreetingPort speaks first, as SSH does.
+	GreetingPort = 8083
 )
 
 const timeout = 5 * time.Second

@@ -61,7 +61,7 @@ func (m Mutation) Assign(addresses ...netip.Addr) (Mutation, error) {
 	m.record = maps.Clone(m.record)
 	m.record[provider.IntentIPPool] = entry
 	m.Service = with(with(m.Service, edit), set(api.AnnotationApplied, m.record.CreatedBy(m.creator)))
-	m.Warnings = slices.Concat(m.Warnings, m.replaced(addresses))
+	m = m.withWarnings(m.replaced(addresses))
 	m.Pool, m.Preferred, m.copied = nil, nil, nil
 	return m, nil
 }

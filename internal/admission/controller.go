@@ -30,12 +30,12 @@ func MayBeControllers(cfg *config.Config, req Request) bool {
 	return !req.becomesLoadBalancer() && !policy.IsController(cfg, req.User) && req.onlyWritesBack(cfg, false)
 }
 
-// onlyWritesBack also takes an address, as kube-vip's allocator sets one, where the caller or an unreadable provider
+// onlyWritesBack also takes an address, as kube-vip's allocator sets one, where the caller or the provider
 // allows for that. An address of lbshim's pools is never a controller's to give.
 func (r Request) onlyWritesBack(cfg *config.Config, mayAllocate bool) bool {
 	spec := r.Service.Spec
 	address, err := netip.ParseAddr(spec.LoadBalancerIP)
-	if err == nil && poolWith(cfg, address.Unmap()) == nil && (mayAllocate || !r.Selection.Readable()) {
+	if err == nil && poolWith(cfg, address.Unmap()) == nil && (mayAllocate || r.Selection.MaySetSpecIP()) {
 		spec.LoadBalancerIP = r.Old.Spec.LoadBalancerIP
 	}
 	// A controller that is older than this field drops it.

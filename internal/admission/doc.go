@@ -11,9 +11,10 @@
 //  2. translate.go: for each row of the intent table, write a new or changed annotation (write.go), take back a
 //     removed one (takeback.go) but for what the user's manifest states (manifest.go), or apply a default (defaults.go).
 //  3. follow.go: translate again what a change of ports or IP families has outdated.
-//  4. address.go: name the pool that must give an address. The caller reserves one and calls Assign.
+//  4. annotations.go: apply the policy's annotation defaults, or let them give way.
+//  5. address.go: name the pool that must give an address. The caller reserves one and calls Assign.
 //
-// Validate is the source of every denial. Its steps:
+// Validate is the source of every denial. A change to another type gets one finding (typechange.go). Otherwise:
 //
 //  1. Translate again, to learn what lbshim wrote and what it refused (refusals.go).
 //  2. Check the vendor's keys (vendorchecks.go) and the policy's rules. An update answers only for the faults that it adds.

@@ -44,7 +44,7 @@ func (t *translation) isLeftover(key string) bool {
 func (t *translation) dropDeniedLeftovers() {
 	denied := sets.New[string]()
 	for _, violation := range t.scope.Judge(policy.Subject{Service: t.svc, Selection: t.req.Selection}) {
-		if violation.Rule.Mode == config.ModeEnforce && t.isLeftover(violation.Field) {
+		if violation.Mode == config.ModeEnforce && t.isLeftover(violation.Field) {
 			denied.Insert(violation.Field)
 		}
 	}

@@ -51,6 +51,11 @@ func (m *manifest) read(source, request *corev1.Service) {
 		if has(request, key, value) {
 			m.stated.Insert(key)
 		}
+		for item, value := range provider.Items(key, value) {
+			if has(request, item, value) {
+				m.stated.Insert(item)
+			}
+		}
 	}
 }
 

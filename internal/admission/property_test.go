@@ -71,7 +71,7 @@ type history struct {
 	vendorKeys []setting
 	// manifest is what the user has written and had admitted.
 	manifest settings
-	// handWritten is set once the user has written a vendor key, which may be an invalid one.
+	// handWritten is set once the user or a rule has named a vendor key, which may be an invalid one.
 	handWritten bool
 	admitted    int
 	log         string
@@ -86,8 +86,16 @@ func (h *history) config(name provider.Name) string {
 			defaults += field + ": " + pick(h.random, intentValues[intent.All[i]]) + ", "
 		}
 	}
-	return fmt.Sprintf(`{provider: %s, policy: {rules: [{defaults: {%s}}]}, pools: [{name: a, addresses: [192.0.2.0/28]},
-		{name: b, addresses: [198.51.100.0/28]}, {name: alias, annotations: {example.com/alias: "on"}}]}`, name, defaults)
+	if one := pick(h.random, h.vendorKeys); h.random.IntN(2) == 0 && !provider.IsField(one.Key) {
+		defaults += fmt.Sprintf("annotations: {%s: %q}", one.Key, one.Value)
+		h.handWritten = true
+	}
+	assumed := ""
+	if name == provider.AWS {
+		assumed = pick(h.random, []string{"", awsType + ": nlb", awsType + ": nlb-ip", "default-load-balancer-class: " + awsClass})
+	}
+	return fmt.Sprintf(`{provider: %s, providerDefaults: {%s}, policy: {rules: [{defaults: {%s}}]}, pools: [{name: a, addresses: [192.0.2.0/28]},
+		{name: b, addresses: [198.51.100.0/28]}, {name: alias, annotations: {example.com/alias: "on"}}]}`, name, assumed, defaults)
 }
 
 // edit sets or removes a few intents and vendor keys.

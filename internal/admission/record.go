@@ -26,15 +26,19 @@ func storedRecord(svc *corev1.Service) intent.Record {
 func (t *translation) startRecord() {
 	source := cmp.Or(t.req.Old, t.req.Service)
 	t.earlier = storedRecord(source)
+	if defaults := t.earlier[intent.Annotations].Wrote; t.req.Old != nil && len(defaults) > 0 {
+		t.apply(unset(provider.Edit{Set: defaults}.Only(func(key string) bool {
+			return has(t.svc, key, defaults[key]) && !t.manifest().stated.Has(key)
+		}).Keys()...))
+	}
 	if t.provider == nil {
-		// Nothing could be written again. The text is kept for the day that the provider is known, and grants nothing now.
-		if len(t.earlier) > 0 {
-			t.keptText = source.Annotations[api.AnnotationApplied]
-		}
+		// No intent could be written again. Their entries are kept for the day that the provider is known, and grant nothing now.
+		t.stranded = maps.Clone(t.earlier)
 		return
 	}
 	if t.req.Old != nil {
 		maps.Copy(t.record, t.earlier)
+		delete(t.record, intent.Annotations)
 		for _, name := range intent.All {
 			// The API server drops externalTrafficPolicy with the type, so one that is back is the user's.
 			t.disown(provider.Edit{Set: t.record[name].Wrote}.ChangesTo(t.req.Old).Keys()...)
@@ -47,8 +51,9 @@ func (t *translation) startRecord() {
 		t.dropDeniedLeftovers()
 	}
 	clear(t.record)
-	for name, entry := range t.earlier {
-		if _, asked := t.svc.Annotations[intent.Key(name)]; asked {
+	for _, name := range intent.All {
+		entry, recorded := t.earlier[name]
+		if _, asked := t.svc.Annotations[intent.Key(name)]; asked && recorded {
 			t.record[name] = intent.Entry{Replaced: entry.Replaced}
 		}
 	}
@@ -81,7 +86,12 @@ func (t *translation) carryRecord() {
 			case !present:
 				missing[key] = value
 				// Many charts state an empty loadBalancerIP, which arrives as a removal at every upgrade.
-				if deliberate && key != fieldAddress && !t.changed(intent.Key(name)) {
+				switch {
+				case !deliberate || key == fieldAddress:
+				case name == intent.Annotations:
+					t.warn(codeRestored, key,
+						"this is a default of the policy, so lbshim has put it back; to change it, give it another value")
+				case !t.changed(intent.Key(name)):
 					t.warn(codeRestored, key, "lbshim wrote this for %s and has put it back; to change it, set %s", name, intent.Key(name))
 				}
 			}
@@ -109,7 +119,25 @@ func verifyRecord(cfg *config.Config, scope policy.Scope, req Request) (unassign
 	bare.Service = without(incoming, claimed)
 	unassigned = translate(cfg, scope, bare).mutation().withPreferredAddresses(req)
 	assigned, err = unassigned.Assign(unassigned.Preferred...)
-	return unassigned, assigned, err == nil && len(Changes(incoming, assigned.Service).Keys()) == 0
+	return unassigned, assigned, err == nil && sameSettings(incoming, assigned.Service)
+}
+
+// withoutEarlierPass takes off what lbshim wrote on a new Service before another webhook added the class.
+// That was for another controller, and must not pass for the user's keys.
+func withoutEarlierPass(cfg *config.Config, scope policy.Scope, req Request) (Request, bool) {
+	p := req.Selection.Provider
+	if req.Old != nil || p == nil || !p.ClassIsLate() || req.Service.Spec.LoadBalancerClass == nil || len(storedRecord(req.Service)) == 0 {
+		return req, false
+	}
+	bare := req
+	bare.Service = with(without(req.Service, storedRecord(req.Service)), unset(api.AnnotationApplied))
+	classless := bare
+	classless.Service = new(*bare.Service)
+	classless.Service.Spec.LoadBalancerClass = nil
+	classless.Selection = cfg.Providers().Select(classless.Service, p.Name())
+	earlier := translate(cfg, scope, classless).mutation().withPreferredAddresses(req)
+	earlier, err := earlier.Assign(earlier.Preferred...)
+	return bare, err == nil && sameSettings(req.Service, earlier.Service)
 }
 
 // without returns a copy that lacks the settings that still have their recorded value.

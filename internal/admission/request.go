@@ -2,6 +2,8 @@ package admission
 
 import (
 	"maps"
+	"slices"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,28 +22,47 @@ type Request struct {
 	Old             *corev1.Service
 	Selection       provider.Selection
 	NamespaceLabels map[string]string
-	User            authenticationv1.UserInfo
+	// GatewayNamespaceLabels are those of policy.GatewayNamespace, for a Service that has one.
+	GatewayNamespaceLabels map[string]string
+	// Now decides which exceptions hold. At the zero time none does.
+	Now  time.Time
+	User authenticationv1.UserInfo
 	// ViaStatus is set for a write to services/status, which can change annotations too.
 	ViaStatus bool
 	// Peers are the provider's LoadBalancer Services, for a provider that needs them. They may include this one.
 	Peers []*corev1.Service
+	// Nodes need only their addresses, and only where NeedsNodes. They are nil when not known.
+	Nodes []*corev1.Node
 }
 
-// Skip reports that neither Mutate nor Validate has anything to do, which it can tell without the labels or the peers.
+// Skip reports that neither Mutate nor Validate has anything to do, which it can tell without the namespaces' labels or the peers.
 // That covers removing a finalizer and a cloud controller's own writes.
 func Skip(cfg *config.Config, req Request) bool {
 	switch {
 	case !isLoadBalancer(req.Service):
-		return true
+		return !req.dropsLoadBalancer()
 	case req.becomesLoadBalancer():
 		return false
+	case maps.Equal(req.Service.Annotations, req.Old.Annotations) && equality.Semantic.DeepEqual(&req.Service.Spec, &req.Old.Spec):
+		return !req.relabels(cfg) || policy.IsController(cfg, req.User)
 	}
-	return maps.Equal(req.Service.Annotations, req.Old.Annotations) && equality.Semantic.DeepEqual(&req.Service.Spec, &req.Old.Spec) ||
-		req.isControllersOwnWrite(cfg)
+	return req.isControllersOwnWrite(cfg)
 }
 
-func (r Request) scope(cfg *config.Config) policy.Scope {
-	return policy.For(cfg, r.Service.Namespace, r.NamespaceLabels, r.User)
+// relabels reports whether an update changes a label that a rule reads.
+func (r Request) relabels(cfg *config.Config) bool {
+	return !maps.Equal(r.Service.Labels, r.Old.Labels) && slices.ContainsFunc(policy.ServiceLabels(cfg), func(key string) bool {
+		now, has := r.Service.Labels[key]
+		before, had := r.Old.Labels[key]
+		return has != had || now != before
+	})
+}
+
+// Scope is the part of the policy that covers the request.
+func (r Request) Scope(cfg *config.Config) policy.Scope {
+	return policy.For(cfg, policy.Target{
+		Service: r.Service, NamespaceLabels: r.NamespaceLabels, GatewayNamespaceLabels: r.GatewayNamespaceLabels, User: r.User, Now: r.Now,
+	})
 }
 
 // becomesLoadBalancer is true for a create and for a change of type. Admission has not seen the old object then.

@@ -22,12 +22,15 @@ func (t *translation) isRestore() bool {
 	allocated := len(svc.Spec.ClusterIPs) > 0 && len(svc.Spec.IPFamilies) > 0 && len(svc.Spec.Ports) > 0 && svc.Spec.Ports[0].NodePort != 0
 	return t.req.Old == nil && (allocated || svc.UID != "" || len(svc.Status.LoadBalancer.Ingress) > 0 ||
 		slices.Contains(svc.Finalizers, api.CleanupFinalizer) || svc.Labels[veleroRestoreLabel] != "" ||
-		len(t.earlier) > 0 || len(t.provider.IDKeys(svc)) > 0)
+		len(t.earlier) > 0 || t.provider != nil && len(t.provider.IDKeys(svc)) > 0)
 }
 
 // defaultFor is the policy's default, or the one that a restored Service had. A record can claim any, so it is
-// believed only where the user could have written its keys, and never for a pool.
+// believed only where the user could have written its keys, and never for a pool. A reservation outranks the policy.
 func (t *translation) defaultFor(name provider.Intent) intent.Value {
+	if pool := t.cfg.ReservingPool(t.svc.Namespace, t.svc.Name); pool != nil && name == provider.IntentIPPool {
+		return intent.Value(pool.Name)
+	}
 	had := t.earlier[name].Default
 	if t.req.Old != nil || had == "" || name == provider.IntentIPPool || t.provider == nil {
 		return t.scope.Default(name)

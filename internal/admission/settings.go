@@ -25,6 +25,14 @@ func sameSetting(a, b *corev1.Service, key string) bool {
 	return okA == okB && (!okA || inA == inB)
 }
 
+// sameSettings ignores the order of a list's items.
+func sameSettings(a, b *corev1.Service) bool {
+	return !slices.ContainsFunc(Changes(a, b).Keys(), func(key string) bool {
+		items := provider.Items(key, a.Annotations[key])
+		return items == nil || !maps.Equal(items, provider.Items(key, b.Annotations[key]))
+	})
+}
+
 func set(key, value string) provider.Edit { return provider.Edit{Set: map[string]string{key: value}} }
 
 func unset(keys ...string) provider.Edit { return provider.Edit{Remove: keys} }

@@ -52,7 +52,7 @@ func (t *translation) undo(name provider.Intent, value intent.Value, settings ma
 // keepsAddress is true unless the Service moves to another pool or names another address.
 func (t *translation) keepsAddress(next intent.Value) bool {
 	if next == "" {
-		return len(t.provider.Read(t.svc).AddressFields) == 1
+		return t.provider.Read(t.svc).OneRequest()
 	}
 	pool, ok := t.cfg.Pool(string(next))
 	return ok && pool.Allocates() && t.meets(t.svc, provider.IntentIPPool, next)

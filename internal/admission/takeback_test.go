@@ -32,7 +32,7 @@ func TestTheWayBackFromAnIntent(t *testing.T) {
 			step{patch: settings{proxy: "true"}},
 			step{patch: settings{proxy: gone}, want: settings{hzProxy: "true"}, warned: kept}),
 		"to a field": migrated("provider: metallb", fieldTrafficPolicy, "Local", clientIP, "true",
-			step{patch: settings{clientIP: gone}, want: settings{fieldTrafficPolicy: "Local"}, warned: kept + " local-policy-needs-pod"}),
+			step{patch: settings{clientIP: gone}, want: settings{fieldTrafficPolicy: "Local"}, warned: kept}),
 		"to a pool": migrated("provider: metallb", mlbPool, "own", ipPool, "own",
 			step{patch: settings{ipPool: gone}, want: settings{mlbPool: "own"}, warned: kept}),
 		"to the same address in another field": {"provider: metallb\npools: [{name: p, addresses: [192.0.2.1]}]", []step{

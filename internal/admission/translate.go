@@ -34,6 +34,8 @@ type translation struct {
 	skipDefault provider.Intent
 	// earlier is the record of the stored Service or, on a create, the one that the manifest claims.
 	earlier intent.Record
+	// stranded is the earlier record of a new load balancer that has no provider.
+	stranded intent.Record
 	// manifest is read on first use, which few requests need.
 	manifest func() manifest
 	// returned holds the settings that went back to the user when their intent was removed.
@@ -88,6 +90,7 @@ func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDef
 		t.old = req.Old
 		t.keepStoredAddress()
 		t.carryRecord()
+		t.yieldAnnotationDefaults()
 	}
 	for _, name := range intent.All {
 		if text, asked := t.svc.Annotations[intent.Key(name)]; asked {
@@ -101,6 +104,11 @@ func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDef
 			step()
 		}
 	}
+	if t.old == nil {
+		t.applyAnnotationDefaults()
+	} else if len(t.refusals) == 0 {
+		t.returnAnnotationDefaults()
+	}
 	t.checkIPMode()
 	return t
 }
@@ -108,7 +116,10 @@ func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDef
 // mutation ends the translation.
 func (t *translation) mutation() Mutation {
 	text, creator := t.keptText, t.req.creatorToRecord(t.cfg, t.scope)
-	if text == "" {
+	if t.stranded != nil {
+		t.stranded[intent.Annotations] = t.record[intent.Annotations]
+		text = t.stranded.CreatedBy(creator)
+	} else if text == "" {
 		text = t.record.CreatedBy(creator)
 	}
 	edit := set(api.AnnotationApplied, text)
@@ -118,9 +129,9 @@ func (t *translation) mutation() Mutation {
 	t.apply(edit.ChangesTo(t.svc))
 	t.svc.Status = t.req.Service.Status
 	return Mutation{
-		Service: t.svc, Warnings: t.warnings, Pool: t.pool,
-		provider: t.provider, record: t.record, creator: creator, refusals: t.refusals,
-	}
+		Service: t.svc, Pool: t.pool,
+		scope: t.scope, provider: t.provider, record: t.record, creator: creator, refusals: t.refusals,
+	}.withWarnings(t.warnings)
 }
 
 func (t *translation) apply(edit provider.Edit) { t.svc = with(t.svc, edit) }

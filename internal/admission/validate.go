@@ -23,7 +23,11 @@ func Validate(cfg *config.Config, req Request) Verdict {
 	if Skip(cfg, req) {
 		return Verdict{}
 	}
-	v := &validation{scope: req.scope(cfg), req: req, svc: req.withStoredStatus()}
+	v := &validation{scope: req.Scope(cfg), req: req, svc: req.withStoredStatus()}
+	if req.dropsLoadBalancer() {
+		v.checkTypeChange()
+		return v.Verdict
+	}
 	t := translate(cfg, v.scope, req)
 	expected := Mutation{Pool: t.pool, record: t.record, refusals: t.refusals}
 	violations, verified := v.violations(expected), false
@@ -43,8 +47,7 @@ func Validate(cfg *config.Config, req Request) Verdict {
 	}
 	v.add(config.ModeEnforce, expected.refusals...)
 	v.checkFamilies(expected.record)
-	v.add(v.scope.Mode(), intent.CheckKeys(v.svc.Annotations)...)
-	v.vendorChecks()
+	v.checkSettings(cfg)
 	v.addViolations(violations)
 	finding.Sort(v.Denials)
 	finding.Sort(v.Warnings)
@@ -61,10 +64,12 @@ func Review(cfg *config.Config, req Request) (Mutation, Verdict) {
 	req.Service = mutation.Service
 	verdict := Validate(cfg, req)
 	verdict.Warnings = append(verdict.Warnings, mutation.Warnings...)
+	verdict.Silent = append(verdict.Silent, mutation.silent...)
 	if pool := verdict.Unserved; pool != nil {
 		verdict.Denials = slices.DeleteFunc(verdict.Denials, func(f finding.Finding) bool { return f.Code == codePoolUnserved })
-		verdict.Silent = append(verdict.Silent, finding.New(finding.Note, codePoolPending, api.AnnotationIPPool,
+		pending, mode := req.Scope(cfg).Weigh(finding.New(finding.Note, codePoolPending, api.AnnotationIPPool,
 			"the Service gets an address from pool %s when a cluster admits it", finding.Quote(pool.Name)))
+		verdict.add(mode, pending)
 	}
 	return mutation, verdict
 }
@@ -75,27 +80,6 @@ type validation struct {
 	scope policy.Scope
 	req   Request
 	svc   *corev1.Service
-}
-
-func (v *validation) add(mode config.Mode, findings ...finding.Finding) {
-	for _, f := range findings {
-		switch {
-		case f.Severity == finding.Note || mode == config.ModeAudit:
-			v.Silent = append(v.Silent, f)
-		case f.Severity == finding.Error && mode == config.ModeEnforce:
-			v.Denials = append(v.Denials, f)
-		default:
-			v.Warnings = append(v.Warnings, f)
-		}
-	}
-}
-
-// addOld shows a fault that the request did not bring, without denying.
-func (v *validation) addOld(mode config.Mode, f finding.Finding) {
-	if mode == config.ModeEnforce {
-		mode = config.ModeWarn
-	}
-	v.add(mode, f)
 }
 
 // untranslated refuses a new intent whose translation is missing, as it would be stored and do nothing.
@@ -128,13 +112,14 @@ func (v *validation) violations(translated Mutation) []policy.Violation {
 func (v *validation) addViolations(violations []policy.Violation) {
 	var earlier policy.Facts
 	if len(violations) > 0 && !v.req.becomesLoadBalancer() {
-		earlier = policy.FactsOf(v.scope.Judge(policy.Subject{Service: v.req.Old, Selection: v.req.Selection}))
+		before := v.scope.Before(v.req.Old, v.svc)
+		earlier = policy.FactsOf(before.Judge(policy.Subject{Service: v.req.Old, Selection: v.req.Selection}))
 	}
 	for _, violation := range violations {
 		if violation.Within(earlier) {
-			v.addOld(violation.Rule.Mode, violation.Finding)
+			v.add(withoutDenial(violation.Mode), violation.Finding)
 		} else {
-			v.add(violation.Rule.Mode, violation.Finding)
+			v.add(violation.Mode, violation.Finding)
 		}
 	}
 }

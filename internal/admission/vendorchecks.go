@@ -5,43 +5,50 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
-func (r Request) vendorFindings(svc *corev1.Service) []finding.Finding {
+// settingFindings are the faults in a Service's keys and values, whatever the policy.
+func (r Request) settingFindings(cfg *config.Config, svc *corev1.Service) []finding.Finding {
+	findings := intent.CheckKeys(svc.Annotations)
 	if p := r.Selection.Provider; p != nil {
-		return append(p.Check(svc), p.CheckPeers(svc, r.Peers)...)
+		return slices.Concat(findings, p.Check(svc), p.CheckPeers(svc, r.Peers), r.sourceRangeFindings(cfg, svc))
 	}
-	return nil
+	return findings
 }
 
-// vendorChecks adds the provider's findings. Of an update's errors, only those that it adds or changes can deny.
-func (v *validation) vendorChecks() {
-	mode, findings := v.scope.Mode(), v.req.vendorFindings(v.svc)
-	if v.req.becomesLoadBalancer() || v.req.Selection.Provider == nil {
-		v.add(mode, findings...)
-		return
-	}
-	earlier := map[finding.Finding]bool{}
-	if slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error }) {
-		for _, f := range v.req.vendorFindings(v.req.Old) {
-			earlier[faultOf(v.req.Old, f)] = true
+// checkSettings adds those findings. Of an update's, only the ones that it adds or changes can deny.
+func (v *validation) checkSettings(cfg *config.Config) {
+	isUpdate := !v.req.becomesLoadBalancer()
+	earlier := sync.OnceValue(func() map[finding.Finding]bool {
+		faults := map[finding.Finding]bool{}
+		for _, f := range v.req.settingFindings(cfg, v.req.Old) {
+			faults[faultOf(v.req.Old, f)] = true
+		}
+		return faults
+	})
+	for _, f := range v.req.settingFindings(cfg, v.svc) {
+		switch weighed, mode := v.scope.Weigh(f); {
+		case !isUpdate:
+			v.add(mode, weighed)
+		case weighed.Severity == finding.Error && sameSetting(v.svc, v.req.Old, f.Field) && earlier()[faultOf(v.svc, f)]:
+			v.add(withoutDenial(mode), weighed)
+		default:
+			v.addChange(f)
 		}
 	}
-	for _, f := range findings {
-		if earlier[faultOf(v.svc, f)] && sameSetting(v.svc, v.req.Old, f.Field) {
-			v.addOld(mode, f)
-		} else {
-			v.add(mode, v.weighDisruption(f))
+	if p := v.req.Selection.Provider; p != nil && isUpdate {
+		for _, f := range append(p.CheckChange(v.req.Old, v.svc), p.CheckProxyChange(v.req.Old, v.svc)...) {
+			v.addChange(f)
 		}
-	}
-	for _, f := range v.req.Selection.Provider.CheckChange(v.req.Old, v.svc) {
-		v.add(mode, v.weighDisruption(f))
 	}
 }
 
@@ -50,23 +57,27 @@ func faultOf(svc *corev1.Service, f finding.Finding) finding.Finding {
 	return finding.Finding{Code: f.Code, Field: byPortNumber(svc, f.Field), Message: f.Message}
 }
 
-// weighDisruption accepts a disruptive change only in the update that adds or changes allow-disruption,
-// so that an annotation left in a manifest does not accept the next accident too.
-func (v *validation) weighDisruption(f finding.Finding) finding.Finding {
-	if _, present := v.svc.Annotations[api.AnnotationAllowDisruption]; f.Code != provider.CodeDisruptive || !present {
-		return f
-	}
-	if sameSetting(v.svc, v.req.Old, api.AnnotationAllowDisruption) {
+// addChange adds a finding on what an update brings. It accepts a disruption only in the update that adds or changes
+// allow-disruption, so that an annotation left in a manifest does not accept the next accident too.
+func (v *validation) addChange(f finding.Finding) {
+	_, present := v.svc.Annotations[api.AnnotationAllowDisruption]
+	accepted := false
+	switch {
+	case !present || f.Code != provider.CodeDisruptive && f.Code != codeTypeChange:
+	case sameSetting(v.svc, v.req.Old, api.AnnotationAllowDisruption):
 		f.Message += " (" + api.AnnotationAllowDisruption + " is left from an earlier update; give it a new value)"
-		return f
+	default:
+		// The message ends with the fix, which is no longer needed.
+		if at := strings.LastIndex(f.Message, "; "); at > 0 {
+			f.Message = f.Message[:at]
+		}
+		f.Message, accepted = "accepted by "+api.AnnotationAllowDisruption+": "+f.Message, true
 	}
-	f.Severity = finding.Warning
-	// The message ends with the fix, which is no longer needed.
-	if at := strings.LastIndex(f.Message, "; "); at > 0 {
-		f.Message = f.Message[:at]
+	f, mode := v.scope.Weigh(f)
+	if accepted {
+		f.Severity = finding.Warning
 	}
-	f.Message = "accepted by " + api.AnnotationAllowDisruption + ": " + f.Message
-	return f
+	v.add(mode, f)
 }
 
 // byPortNumber turns spec.ports[1].name into spec.ports[443].name.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
@@ -21,6 +20,36 @@ type Verdict struct {
 	Silent []finding.Finding
 	// Unserved is a pool whose address the Service needs and did not get.
 	Unserved *config.Pool
+}
+
+func (v *Verdict) add(mode config.Mode, findings ...finding.Finding) {
+	for _, f := range findings {
+		switch {
+		case mode == config.ModeIgnore:
+		case f.Severity == finding.Note || mode == config.ModeAudit:
+			v.Silent = append(v.Silent, f)
+		case f.Severity == finding.Error && mode == config.ModeEnforce:
+			v.Denials = append(v.Denials, f)
+		default:
+			v.Warnings = append(v.Warnings, f)
+		}
+	}
+}
+
+// withoutDenial is the mode for a fault that the request did not bring.
+func withoutDenial(mode config.Mode) config.Mode {
+	if mode == config.ModeEnforce {
+		return config.ModeWarn
+	}
+	return mode
+}
+
+// WithViolations adds violations that need more than the request to find, each by its mode.
+func (v Verdict) WithViolations(violations ...policy.Violation) Verdict {
+	for _, violation := range violations {
+		v.add(violation.Mode, violation.Finding)
+	}
+	return v
 }
 
 // Denied reports whether the request must be refused.
@@ -51,20 +80,21 @@ func (v Verdict) WithPoolDenials(denials ...finding.Finding) Verdict {
 
 // StoredFindings returns all that is wrong with a Service at rest, worst first. It reads neither req.Old nor req.User.
 func StoredFindings(cfg *config.Config, req Request) []finding.Finding {
-	findings := append([]finding.Finding{}, intent.CheckKeys(req.Service.Annotations)...)
-	findings = append(findings, IneffectiveIntents(cfg, req.Service, req.Selection)...)
-	findings = append(findings, req.vendorFindings(req.Service)...)
-	for _, violation := range Audit(cfg, req.Service, req.Selection, req.NamespaceLabels) {
+	req.User = authenticationv1.UserInfo{}
+	findings := append(req.settingFindings(cfg, req.Service), IneffectiveIntents(cfg, req.Service, req.Selection)...)
+	findings = req.Scope(cfg).Apply(findings)
+	for _, violation := range Audit(cfg, req) {
 		findings = append(findings, violation.Finding)
 	}
 	finding.Sort(findings)
 	return findings
 }
 
-// Audit returns the rules that a stored Service breaks, whatever their mode and whoever wrote it.
-func Audit(cfg *config.Config, svc *corev1.Service, selection provider.Selection, namespaceLabels map[string]string) []policy.Violation {
-	scope := policy.For(cfg, svc.Namespace, namespaceLabels, authenticationv1.UserInfo{})
-	return scope.Judge(policy.Subject{Service: svc, Selection: selection, Applied: storedRecord(svc), Stored: svc})
+// Audit returns the rules that a stored Service breaks, in any mode but ignore and whoever wrote it.
+func Audit(cfg *config.Config, req Request) []policy.Violation {
+	req.User = authenticationv1.UserInfo{}
+	svc := req.Service
+	return req.Scope(cfg).Judge(policy.Subject{Service: svc, Selection: req.Selection, Applied: storedRecord(svc), Stored: svc})
 }
 
 // IneffectiveIntents returns what admission would say of a stored Service's neutral annotations at its next update.

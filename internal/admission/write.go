@@ -3,6 +3,7 @@ package admission
 import (
 	"errors"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -52,8 +53,24 @@ func (t *translation) write(name provider.Intent, want intent.Value) *finding.Fi
 	if t.changesLiveKind(written) {
 		return unsupported(name, want, errOtherKind)
 	}
+	if key, why := t.provider.Obstacle(written, name); key != "" && len(changes.Keys()) > 0 {
+		if !t.canSpare(written, key) {
+			value, _ := provider.Setting(written, key)
+			return refusal(codeContradiction, intent.Key(name), "%s cannot go with %s: %s, because %s; remove one of the two",
+				finding.Quote(string(want)), key, finding.Quote(value), why)
+		}
+		changes.Remove = append(changes.Remove, key)
+	}
 	t.commit(name, want, changes)
 	return nil
+}
+
+// canSpare is true for a setting that lbshim wrote for an intent which now holds without it.
+func (t *translation) canSpare(svc *corev1.Service, key string) bool {
+	return slices.ContainsFunc(intent.All, func(owner provider.Intent) bool {
+		_, ours := t.record[owner].Wrote[key]
+		return ours && t.meets(with(svc, unset(key)), owner, t.record[owner].Value)
+	})
 }
 
 // mayChange is true for a setting that is unset, that lbshim wrote for this intent, or that a removed one left behind.

@@ -12,6 +12,7 @@ const (
 	EventContested EventReason = "IPModeContested"
 	EventUnsure    EventReason = "IPModeUnsure"
 	EventObserved  EventReason = "IPModeObserved"
+	EventViolation EventReason = "PolicyViolation"
 )
 
 // The Events with which Kubernetes' service controller, which cloud controllers share, starts and ends a sync.

@@ -13,6 +13,8 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/policy"
 )
 
 // digestLength is that of 16 bytes in hexadecimal.
@@ -23,21 +25,19 @@ const digestLength = 32
 type trimmer struct {
 	cfg *config.Config
 	// The keys that the config names.
-	annotations, namespaceLabels sets.Set[string]
+	annotations, serviceLabels, namespaceLabels sets.Set[string]
 }
 
 func newTrimmer(cfg *config.Config) *trimmer {
 	t := &trimmer{cfg: cfg, annotations: sets.New[string](), namespaceLabels: sets.New[string]()}
+	t.serviceLabels = sets.New(policy.ServiceLabels(cfg)...)
 	for i := range cfg.Pools {
 		t.annotations.Insert(slices.Collect(maps.Keys(cfg.Pools[i].Annotations))...)
 	}
 	for i := range cfg.Policy.Rules {
-		if selector := cfg.Policy.Rules[i].NamespaceSelector; selector != nil {
-			t.namespaceLabels.Insert(slices.Collect(maps.Keys(selector.MatchLabels))...)
-			for _, requirement := range selector.MatchExpressions {
-				t.namespaceLabels.Insert(requirement.Key)
-			}
-		}
+		rule := &cfg.Policy.Rules[i]
+		t.namespaceLabels.Insert(config.SelectorKeys(rule.NamespaceSelector)...)
+		t.annotations.Insert(rule.AnnotationKeys()...)
 	}
 	return t
 }
@@ -48,15 +48,16 @@ func identity(object *metav1.ObjectMeta) metav1.ObjectMeta {
 	}
 }
 
-// service keeps a Service's identity and type. Of a LoadBalancer, or one that has a condition of ours, it also keeps
-// the spec, the status, and the annotations and finalizers that are read. Two revisions that differ in any
-// annotation or in the spec still differ afterwards.
+// service keeps a Service's identity, its type and the labels that rules read. Of a LoadBalancer, or one that has a
+// condition of ours, it also keeps the spec, the status, and the annotations and finalizers that are read.
+// Two revisions that differ in any annotation or in the spec still differ afterwards.
 func (t *trimmer) service(svc *corev1.Service) {
 	if isAbridged(svc) {
 		return
 	}
 	whole := svc.ObjectMeta
 	svc.ObjectMeta = identity(&whole)
+	svc.Labels = only(whole.Labels, t.serviceLabels)
 	if svc.Spec.Type != corev1.ServiceTypeLoadBalancer && !slices.ContainsFunc(svc.Status.Conditions, isOurs) {
 		svc.Spec, svc.Status = corev1.ServiceSpec{Type: svc.Spec.Type}, corev1.ServiceStatus{}
 		return
@@ -87,6 +88,11 @@ func (t *trimmer) reads(key string) bool {
 // and under the first that each rule forbids, so that the Service still breaks the same rules.
 func (t *trimmer) foldUnread(annotations map[string]string) map[string]string {
 	unread := slices.DeleteFunc(slices.Sorted(maps.Keys(annotations)), t.reads)
+	if len(unread) > 0 && len(t.cfg.Policy.Rules) > 0 {
+		// A rule may forbid a key that was a default once, and only its value shows that lbshim wrote it.
+		record, _ := intent.ParseRecord(annotations[api.AnnotationApplied])
+		unread = slices.DeleteFunc(unread, func(key string) bool { return record.Wrote(key, annotations[key]) })
+	}
 	if len(unread) == 0 {
 		return annotations
 	}
@@ -122,16 +128,27 @@ func digest(annotations map[string]string, keys []string, further []byte) string
 }
 
 func (t *trimmer) namespace(namespace *corev1.Namespace) {
-	labels := map[string]string{}
-	for key := range t.namespaceLabels {
-		if value, found := namespace.Labels[key]; found {
-			labels[key] = value
-		}
-	}
+	labels := only(namespace.Labels, t.namespaceLabels)
 	*namespace = corev1.Namespace{ObjectMeta: identity(&namespace.ObjectMeta)}
 	namespace.Labels = labels
 }
 
+// only is nil when none of the keys is there.
+func only(labels map[string]string, keys sets.Set[string]) (kept map[string]string) {
+	for key := range keys {
+		if value, found := labels[key]; found {
+			if kept == nil {
+				kept = map[string]string{}
+			}
+			kept[key] = value
+		}
+	}
+	return kept
+}
+
 func trimNode(node *corev1.Node) {
-	*node = corev1.Node{ObjectMeta: identity(&node.ObjectMeta), Spec: corev1.NodeSpec{ProviderID: node.Spec.ProviderID}}
+	*node = corev1.Node{
+		ObjectMeta: identity(&node.ObjectMeta), Spec: corev1.NodeSpec{ProviderID: node.Spec.ProviderID},
+		Status: corev1.NodeStatus{Addresses: node.Status.Addresses},
+	}
 }

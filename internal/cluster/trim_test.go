@@ -15,6 +15,7 @@ import (
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/ipmode"
+	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 	"github.com/lbshim/lbshim/internal/testing/fixture"
@@ -166,11 +167,31 @@ policy:
 	svc := trimmed(t, cfg, fixture.With(heldService(), inflations["annotations"],
 		fixture.Annotated("example.com/proxy", "on"), fixture.Annotated("example.com/network", "inner")))
 	broken := map[string]bool{}
-	for _, violation := range admission.Audit(cfg, svc, cfg.Providers().Select(svc, ""), nil) {
+	for _, violation := range admission.Audit(cfg, admission.Request{Service: svc, Selection: cfg.Providers().Select(svc, "")}) {
 		broken[violation.Rule.Name] = true
 	}
 	if !maps.Equal(broken, map[string]bool{"one": true, "other": true}) {
 		t.Errorf("the broken rules are %v", broken)
+	}
+}
+
+func TestACachedServiceBreaksTheSameAnnotationRules(t *testing.T) {
+	cfg := parse(t, `
+policy:
+  rules:
+    - {name: kept, requireAnnotations: [example.com/key-5], allow: {annotations: {example.com/key-6: [value]}}}
+    - {name: once-a-default, forbidAnnotations: [example.com/key-8]}
+    - {name: selected, serviceSelector: {matchLabels: {example.com/key-7: value}}, requireAnnotations: [absent]}
+    - {name: gateways, namespaces: [team-a], requireAnnotations: [absent]}`)
+	svc := trimmed(t, cfg, fixture.With(heldService(), inflations["annotations"], inflations["labels"],
+		func(svc *corev1.Service) { svc.Labels[policy.GatewayNamespaceLabel] = "team-a" },
+		fixture.Annotated(api.AnnotationApplied, `{"intents":{"annotations":{"wrote":{"example.com/key-8":"value"}}},"version":1}`)))
+	var broken []string
+	for _, violation := range admission.Audit(cfg, admission.Request{Service: svc}) {
+		broken = append(broken, violation.Rule.Name)
+	}
+	if strings.Join(broken, " ") != "selected gateways" || len(svc.Labels) != 2 {
+		t.Errorf("the broken rules are %v, and %d labels are cached", broken, len(svc.Labels))
 	}
 }
 

@@ -8,11 +8,13 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -25,6 +27,7 @@ type View struct {
 	services cache.SharedIndexInformer
 	// namespaces is nil when no rule selects by label.
 	namespaces cache.SharedIndexInformer
+	nodes      cache.SharedIndexInformer
 	detector   *detector
 
 	informers []cache.SharedIndexInformer
@@ -44,9 +47,11 @@ func NewView(client kubernetes.Interface, cfg *config.Config) (*View, error) {
 	if slices.ContainsFunc(cfg.Policy.Rules, func(rule config.Rule) bool { return rule.NamespaceSelector != nil }) {
 		view.namespaces = view.add(newInformer(client, &corev1.Namespace{}, namespaces.List, namespaces.Watch, trim.namespace))
 	}
+	// Nothing waits for the nodes unless they decide the provider: otherwise they only quiet a warning.
+	view.nodes = newInformer(client, &corev1.Node{}, core.Nodes().List, core.Nodes().Watch, trimNode)
+	view.informers = append(view.informers, view.nodes)
 	if cfg.Provider == provider.Auto {
-		nodes := view.add(newInformer(client, &corev1.Node{}, core.Nodes().List, core.Nodes().Watch, trimNode))
-		registration, err := nodes.AddEventHandler(HandlerFor(view.detector.observe))
+		registration, err := view.nodes.AddEventHandler(HandlerFor(view.detector.observe))
 		if err != nil {
 			return nil, fmt.Errorf("watch nodes: %w", err)
 		}
@@ -118,6 +123,18 @@ func (v *View) LoadBalancers() []*corev1.Service {
 	return services
 }
 
+// Nodes returns the nodes with their addresses, or nil until all are known.
+func (v *View) Nodes() []*corev1.Node {
+	if !v.nodes.HasSynced() {
+		return nil
+	}
+	var nodes []*corev1.Node
+	for _, item := range v.nodes.GetStore().List() {
+		nodes = append(nodes, item.(*corev1.Node))
+	}
+	return nodes
+}
+
 // OnServiceChange calls back for every cached Service and then for every change, until the context ends.
 // old is nil for a Service seen for the first time, and svc is nil for a deleted one.
 func (v *View) OnServiceChange(ctx context.Context, changed func(old, svc *corev1.Service)) (cache.InformerSynced, error) {
@@ -144,6 +161,20 @@ func (v *View) NamespaceLabels(ctx context.Context, name string) (map[string]str
 		return nil, fmt.Errorf("read namespace %q: %w", name, err)
 	}
 	return namespace.Labels, nil
+}
+
+// GatewayNamespaceLabels is NamespaceLabels for the namespace of a Service's Gateway. A forged label may name one that
+// does not exist, and must not fail the review: that would get the Service past an entry that fails open.
+func (v *View) GatewayNamespaceLabels(ctx context.Context, svc *corev1.Service) (map[string]string, error) {
+	name := policy.GatewayNamespace(svc)
+	if name == "" {
+		return nil, nil
+	}
+	labels, err := v.NamespaceLabels(ctx, name)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return labels, err
 }
 
 func indexLoadBalancers(item any) ([]string, error) {

@@ -15,6 +15,7 @@ type Config struct {
 	Kind             string                   `json:"kind"`
 	Provider         provider.Name            `json:"provider"`
 	ProviderVersion  string                   `json:"providerVersion"`
+	ProviderVersions map[provider.Name]string `json:"providerVersions"`
 	ProviderDefaults map[string]string        `json:"providerDefaults"`
 	Classes          map[string]provider.Name `json:"classes"`
 	CustomProviders  []provider.Custom        `json:"customProviders"`
@@ -71,8 +72,11 @@ type Pool struct {
 	Addresses   []string          `json:"addresses"`
 	Exclude     []string          `json:"exclude"`
 	Annotations map[string]string `json:"annotations"`
+	// Reserved keeps addresses for Services, by namespace/name.
+	Reserved map[string]string `json:"reserved"`
 
-	parsed Addresses
+	parsed       Addresses
+	reservations reservations
 }
 
 // Allocates reports whether lbshim hands out this pool's addresses.

@@ -33,7 +33,9 @@ func Default() *Config {
 }
 
 // Load reads a config file. An empty path gives the default config.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return load(path, Parse) }
+
+func load(path string, parse func([]byte) (*Config, error)) (*Config, error) {
 	if path == "" {
 		return Default(), nil
 	}
@@ -46,7 +48,7 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
 	}
-	cfg, err := Parse(data)
+	cfg, err := parse(data)
 	if err != nil {
 		return nil, fmt.Errorf("config %s: %w", path, err)
 	}

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,7 +16,11 @@ type Policy struct {
 	Mode     Mode   `json:"mode"`
 	Exempt   Exempt `json:"exempt"`
 	CCMUsers Globs  `json:"ccmUsers"`
-	Rules    []Rule `json:"rules"`
+	// GatewayControllerNamespaces are where a Service's label is believed about the namespace of its Gateway.
+	GatewayControllerNamespaces Globs        `json:"gatewayControllerNamespaces"`
+	Findings                    FindingModes `json:"findings"`
+	Exceptions                  []Exception  `json:"exceptions"`
+	Rules                       []Rule       `json:"rules"`
 }
 
 // Mode is what an error finding does at admission.
@@ -26,6 +32,9 @@ const (
 	ModeWarn    Mode = "warn"
 	ModeEnforce Mode = "enforce"
 )
+
+// ModeIgnore drops a finding. Only FindingModes take it.
+const ModeIgnore Mode = "ignore"
 
 // Exempt lists whom the policy leaves alone.
 type Exempt struct {
@@ -39,13 +48,20 @@ type Rule struct {
 	Name              string                `json:"name"`
 	Namespaces        Globs                 `json:"namespaces"`
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
+	ServiceSelector   *metav1.LabelSelector `json:"serviceSelector"`
+	// Message ends each of the rule's denials and warnings.
+	Message string `json:"message"`
 	// Mode is the policy's when the file gives none.
-	Mode              Mode     `json:"mode"`
-	Defaults          Defaults `json:"defaults"`
-	Allow             Allow    `json:"allow"`
-	ForbidAnnotations Globs    `json:"forbidAnnotations"`
+	Mode               Mode         `json:"mode"`
+	Defaults           Defaults     `json:"defaults"`
+	Allow              Allow        `json:"allow"`
+	ForbidAnnotations  Globs        `json:"forbidAnnotations"`
+	RequireAnnotations []string     `json:"requireAnnotations"`
+	Findings           FindingModes `json:"findings"`
+	// Quota is the most addresses of each pool that one namespace may have. None is nil in a valid config.
+	Quota map[string]*int `json:"quota"`
 
-	selector labels.Selector
+	selector, serviceSelector labels.Selector
 }
 
 // Matches reports whether the rule covers a namespace. With both a name list and a selector, both must match.
@@ -54,21 +70,43 @@ func (r *Rule) Matches(namespace string, namespaceLabels map[string]string) bool
 		(r.selector == nil || r.selector.Matches(labels.Set(namespaceLabels)))
 }
 
-// Defaults are the intents that a new LoadBalancer Service gets. A zero field is no default.
-type Defaults struct {
-	ProxyProtocol    ProxySetting `json:"proxyProtocol"`
-	PreserveClientIP *bool        `json:"preserveClientIP"`
-	L4Mode           *bool        `json:"l4Mode"`
-	IPPool           string       `json:"ipPool"`
+// SelectsServices reports whether the rule is only for Services with certain labels.
+func (r *Rule) SelectsServices() bool { return r.serviceSelector != nil && !r.serviceSelector.Empty() }
+
+// Selects reports whether the rule is for a Service with these labels.
+func (r *Rule) Selects(serviceLabels map[string]string) bool {
+	return !r.SelectsServices() || r.serviceSelector.Matches(labels.Set(serviceLabels))
 }
 
-// Allow limits each intent to a list. A nil list is no limit; an empty one allows nothing.
+// SelectorKeys lists the labels that a selector reads. It takes nil.
+func SelectorKeys(selector *metav1.LabelSelector) []string {
+	if selector == nil {
+		return nil
+	}
+	keys := slices.Collect(maps.Keys(selector.MatchLabels))
+	for _, requirement := range selector.MatchExpressions {
+		keys = append(keys, requirement.Key)
+	}
+	return keys
+}
+
+// Defaults are the intents and annotations that a new LoadBalancer Service gets. A zero field is no default.
+type Defaults struct {
+	ProxyProtocol    ProxySetting      `json:"proxyProtocol"`
+	PreserveClientIP *bool             `json:"preserveClientIP"`
+	L4Mode           *bool             `json:"l4Mode"`
+	IPPool           string            `json:"ipPool"`
+	Annotations      map[string]string `json:"annotations"`
+}
+
+// Allow limits each intent and annotation to a list. A nil list is no limit; an empty one allows nothing.
 type Allow struct {
-	ProxyProtocol    []ProxySetting `json:"proxyProtocol"`
-	PreserveClientIP []bool         `json:"preserveClientIP"`
-	L4Mode           []bool         `json:"l4Mode"`
-	IPPool           []string       `json:"ipPool"`
-	IPMode           []string       `json:"ipMode"`
+	ProxyProtocol    []ProxySetting   `json:"proxyProtocol"`
+	PreserveClientIP []bool           `json:"preserveClientIP"`
+	L4Mode           []bool           `json:"l4Mode"`
+	IPPool           []string         `json:"ipPool"`
+	IPMode           []string         `json:"ipMode"`
+	Annotations      map[string]Globs `json:"annotations"`
 }
 
 // Limits reports whether any intent is limited.

@@ -5,8 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -27,7 +29,7 @@ var (
 // compile validates the config and builds its parsed forms.
 func (c *Config) compile() error {
 	ipMode := field.NewPath("ipMode")
-	return slices.Concat(
+	errs := slices.Concat(
 		oneOf(field.NewPath("apiVersion"), c.APIVersion, api.ConfigVersion),
 		oneOf(field.NewPath("kind"), c.Kind, kind),
 		c.compileProviders(),
@@ -35,7 +37,10 @@ func (c *Config) compile() error {
 		eachOneOf(ipMode.Child("when"), c.IPMode.When, TriggerProxyProtocol, TriggerTLSTermination, TriggerHTTP, TriggerAlways),
 		c.Policy.compile(field.NewPath("policy")),
 		c.compilePools(field.NewPath("pools")),
-	).ToAggregate()
+		c.compileShares(),
+	)
+	annotationErrs, _ := c.checkAnnotationRules()
+	return append(errs, annotationErrs...).ToAggregate()
 }
 
 func (c *Config) compileProviders() field.ErrorList {
@@ -44,21 +49,30 @@ func (c *Config) compileProviders() field.ErrorList {
 	for i, custom := range c.CustomProviders {
 		path := field.NewPath("customProviders").Index(i)
 		errs = append(errs, custom.Validate(path)...)
-		if slices.Contains(names, custom.Name) {
+		if slices.ContainsFunc(c.CustomProviders[:i], func(other provider.Custom) bool { return other.Name == custom.Name }) {
 			errs = append(errs, field.Duplicate(path.Child("name"), custom.Name))
 		}
-		names = append(names, custom.Name)
+		if !slices.Contains(names, custom.Name) {
+			names = append(names, custom.Name)
+		}
 	}
 	errs = append(errs, oneOf(field.NewPath("provider"), c.Provider, append([]provider.Name{provider.Auto}, names...)...)...)
 	for _, class := range slices.Sorted(maps.Keys(c.Classes)) {
 		errs = append(errs, oneOf(field.NewPath("classes").Key(class), c.Classes[class], names...)...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.ProviderVersions)) {
+		path, version := field.NewPath("providerVersions").Key(string(name)), c.ProviderVersions[name]
+		if errs = append(errs, oneOf(path, name, names...)...); !provider.IsVersion(version) {
+			errs = append(errs, field.Invalid(path, version, "not a version such as v1.2.3"))
+		}
 	}
 	errs = append(errs, annotationKeys(field.NewPath("providerDefaults"), c.ProviderDefaults)...)
 	if len(errs) > 0 {
 		return errs
 	}
 	set, err := provider.NewSet(provider.Settings{
-		Default: c.Provider, Version: c.ProviderVersion, Defaults: c.ProviderDefaults, Classes: c.Classes, Custom: c.CustomProviders,
+		Default: c.Provider, Version: c.ProviderVersion, Versions: c.ProviderVersions,
+		Defaults: c.ProviderDefaults, Classes: c.Classes, Custom: c.CustomProviders,
 	})
 	if err != nil {
 		return field.ErrorList{field.Invalid(field.NewPath("provider"), c.Provider, err.Error())}
@@ -87,13 +101,20 @@ func (p *Policy) compile(path *field.Path) field.ErrorList {
 	errs := slices.Concat(
 		oneOf(path.Child("mode"), p.Mode, modes...),
 		p.Exempt.Namespaces.validate(path.Child("exempt", "namespaces"), namespaceGlob, "a namespace"),
+		p.GatewayControllerNamespaces.validate(path.Child("gatewayControllerNamespaces"), namespaceGlob, "a namespace"),
+		p.Findings.validate(path.Child("findings")),
 	)
+	var names []string
 	for i := range p.Rules {
 		rule, rulePath := &p.Rules[i], path.Child("rules").Index(i)
-		if slices.ContainsFunc(p.Rules[:i], func(earlier Rule) bool { return earlier.Name == rule.Name }) {
+		if slices.Contains(names, rule.Name) {
 			errs = append(errs, field.Duplicate(rulePath.Child("name"), rule.Name))
 		}
+		names = append(names, rule.Name)
 		errs = append(errs, rule.compile(rulePath, p.Mode)...)
+	}
+	for i := range p.Exceptions {
+		errs = append(errs, p.Exceptions[i].compile(path.Child("exceptions").Index(i), names)...)
 	}
 	return errs
 }
@@ -104,6 +125,11 @@ func (r *Rule) compile(path *field.Path, policyMode Mode) field.ErrorList {
 		r.ForbidAnnotations.validate(path.Child("forbidAnnotations"), annotationGlob, "an annotation key"),
 		eachOneOf(path.Child("allow", "proxyProtocol"), r.Allow.ProxyProtocol, proxySettings...),
 		eachOneOf(path.Child("allow", "ipMode"), r.Allow.IPMode, "Proxy", "VIP", "ignore"),
+		r.validateAnnotationKeys(path),
+		r.Findings.validate(path.Child("findings")),
+		oneLine(path.Child("message"), &r.Message),
+		compileSelector(path.Child("namespaceSelector"), r.NamespaceSelector, &r.selector),
+		compileSelector(path.Child("serviceSelector"), r.ServiceSelector, &r.serviceSelector),
 	)
 	if r.Mode == "" {
 		r.Mode = policyMode
@@ -113,14 +139,31 @@ func (r *Rule) compile(path *field.Path, policyMode Mode) field.ErrorList {
 	if r.Defaults.ProxyProtocol != "" {
 		errs = append(errs, oneOf(path.Child("defaults", "proxyProtocol"), r.Defaults.ProxyProtocol, proxySettings...)...)
 	}
-	if r.NamespaceSelector != nil {
-		selector, err := metav1.LabelSelectorAsSelector(r.NamespaceSelector)
-		if err != nil {
-			errs = append(errs, field.Invalid(path.Child("namespaceSelector"), field.OmitValueType{}, err.Error()))
-		}
-		r.selector = selector
-	}
 	return errs
+}
+
+func compileSelector(path *field.Path, given *metav1.LabelSelector, into *labels.Selector) field.ErrorList {
+	if given == nil {
+		return nil
+	}
+	var err error
+	if *into, err = metav1.LabelSelectorAsSelector(given); err != nil {
+		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, err.Error())}
+	}
+	return nil
+}
+
+// oneLine joins the lines of a text for users. The API server drops a warning that has a control character.
+func oneLine(path *field.Path, text *string) field.ErrorList {
+	const maxLength = 500
+	*text = strings.Join(strings.Fields(*text), " ")
+	switch {
+	case len(*text) > maxLength:
+		return field.ErrorList{field.TooLong(path, nil, maxLength)}
+	case strings.ContainsFunc(*text, unicode.IsControl):
+		return field.ErrorList{field.Invalid(path, *text, "has a control character")}
+	}
+	return nil
 }
 
 func (c *Config) compilePools(path *field.Path) field.ErrorList {

@@ -15,10 +15,38 @@ import (
 // Warnings are the probable mistakes that do not stop the config from loading, one line each.
 // They can never become errors, since released versions load such a config.
 func (c *Config) Warnings() []string {
-	warnings := slices.Clone(c.providerWarnings)
+	_, ofAnnotations := c.checkAnnotationRules()
+	warnings := slices.Concat(c.providerWarnings, ofAnnotations, c.sharedClasses())
 	for i := range c.Policy.Rules {
 		rule, path := &c.Policy.Rules[i], field.NewPath("policy", "rules").Index(i)
-		warnings = slices.Concat(warnings, c.forbiddenDefaults(rule, path), c.unknownPools(rule, path))
+		warnings = slices.Concat(warnings, c.forbiddenDefaults(rule, path), c.unknownPools(rule, path),
+			c.forbiddenRequirements(rule, path))
+	}
+	return warnings
+}
+
+func (c *Config) forbiddenRequirements(rule *Rule, path *field.Path) (warnings []string) {
+	for i, key := range rule.RequireAnnotations {
+		hasDefault := func(r Rule) bool { return r.Defaults.Annotations[key] != "" }
+		if rule.ForbidAnnotations.Match(key) && !slices.ContainsFunc(c.Policy.Rules, hasDefault) {
+			warnings = append(warnings, fmt.Sprintf("%s: this rule also forbids %s, so no user can meet it; give the key a default",
+				path.Child("requireAnnotations").Index(i), finding.Quote(key)))
+		}
+	}
+	return warnings
+}
+
+func (c *Config) sharedClasses() (warnings []string) {
+	claimed := map[string]provider.Name{}
+	for i, custom := range c.CustomProviders {
+		for _, class := range custom.Classes {
+			if earlier, taken := claimed[class]; taken && earlier != custom.Name {
+				warnings = append(warnings, fmt.Sprintf(
+					"customProviders[%d]: the class %s is also that of %s, which so never serves it; keep it in one",
+					i, finding.Quote(class), earlier))
+			}
+			claimed[class] = custom.Name
+		}
 	}
 	return warnings
 }
@@ -94,5 +122,13 @@ func (c *Config) mayBeProvidersPool(pool string) bool {
 		}
 		_, err := p.WritePool(&corev1.Service{}, pool)
 		return err == nil
+	})
+}
+
+// HasIntentDefaults reports whether some rule gives an intent to new Services.
+func (c *Config) HasIntentDefaults() bool {
+	return slices.ContainsFunc(c.Policy.Rules, func(rule Rule) bool {
+		d := &rule.Defaults
+		return d.ProxyProtocol != "" || d.PreserveClientIP != nil || d.L4Mode != nil || d.IPPool != ""
 	})
 }

@@ -27,6 +27,10 @@ pools:
 		{"provider: vcd", "defaults: {ipPool: privat}", `defaults.ipPool: no pool is named "privat"`},
 		{"provider: vcd", "allow: {ipPool: [private, pubic]}", `allow.ipPool[1]: no pool is named "pubic"`},
 		{"", "defaults: {ipPool: theirs}", "or name the provider"},
+		{"", "forbidAnnotations: [load-balancer.hetzner.cloud/locaton]", "forbidAnnotations[0]: "},
+		{"", "forbidAnnotations: [load-balancer.hetzner.cloud/locat*, load-balancer.hetzner.cloud/name]", ""},
+		{"", "requireAnnotations: [a.example/b], forbidAnnotations: [a.example/*]", "requireAnnotations[0]: this rule also forbids"},
+		{"", "requireAnnotations: [b], forbidAnnotations: [b], defaults: {annotations: {b: c}}", ""},
 		{"provider: metallb", "defaults: {ipPool: theirs}, allow: {ipPool: [theirs]}", ""},
 		{"provider: vcd\nclasses: {example.com/edge: metallb}", "defaults: {ipPool: theirs}", ""},
 	} {
@@ -47,5 +51,15 @@ func TestWarningsFollowAChangeOfProvider(t *testing.T) {
 	}
 	if len(cfg.Warnings()) != 1 || len(changed.Warnings()) != 0 {
 		t.Errorf("under auto %q, and under metallb %q", cfg.Warnings(), changed.Warnings())
+	}
+}
+
+func TestTwoCustomProvidersWithOneClassGetAWarning(t *testing.T) {
+	cfg, err := Parse([]byte("customProviders: [{name: a, proxies: true, classes: [x]}, {name: b, proxies: true, classes: [x]}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := cfg.Warnings(); len(got) != 1 || !strings.Contains(got[0], `customProviders[1]: the class "x" is also that of a`) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -4,12 +4,13 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 var (
-	declaredCode   = regexp.MustCompile(`finding\.Code(?: += |\()"([^"]*)"`)
+	declaredCode   = regexp.MustCompile(`\bCode(?: += |\()"([^"]*)"`)
 	documentedCode = regexp.MustCompile("(?m)^\\| `([^`]+)` \\|")
 	// A literal in the place of a code would escape the list.
 	literalCode = regexp.MustCompile(`finding\.New\([\w.]+, "|\.(?:errorf|warnf|notef)\("`)
@@ -22,6 +23,16 @@ func TestTheFindingsPageListsExactlyTheCodesInTheSource(t *testing.T) {
 		t.Fatal(err)
 	}
 	declared := declaredCodes(t, root)
+	for code, file := range declared {
+		if !slices.Contains(Codes(), Code(code)) {
+			t.Errorf("%s declares %s: add it to a list in internal/finding/codes.go", file, code)
+		}
+	}
+	for _, code := range Codes() {
+		if declared[string(code)] == "" {
+			t.Errorf("codes.go lists %s, which no package declares", code)
+		}
+	}
 	for _, row := range documentedCode.FindAllStringSubmatch(string(page), -1) {
 		if declared[row[1]] == "" {
 			t.Errorf("docs/findings.md lists %s twice, or no package declares it", row[1])

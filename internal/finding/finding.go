@@ -32,6 +32,8 @@ type Finding struct {
 	// Field is an annotation key, or a path such as spec.ports[0].targetPort.
 	Field   string `json:"field"`
 	Message string `json:"message"`
+	// Rule names the policy rule that is broken, if one is.
+	Rule string `json:"rule,omitempty"`
 }
 
 // New builds a finding. Pass user text through Quote.

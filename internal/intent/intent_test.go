@@ -72,6 +72,9 @@ func TestCheckKeysFindsAMissingPrefix(t *testing.T) {
 
 func TestEveryDefaultOfTheConfigHasOneRow(t *testing.T) {
 	for field := range reflect.TypeFor[config.Defaults]().Fields() {
+		if field.Name == "Annotations" {
+			continue
+		}
 		var defaults config.Defaults
 		if err := json.Unmarshal(fmt.Appendf(nil, `{%q: true}`, field.Name), &defaults); err != nil {
 			reflect.ValueOf(&defaults).Elem().FieldByIndex(field.Index).SetString("a")

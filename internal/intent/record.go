@@ -20,6 +20,9 @@ const (
 // ErrNewerRecord marks a record that a later release wrote.
 var ErrNewerRecord = errors.New("a newer release of lbshim wrote it")
 
+// Annotations is the record's entry for the policy's annotation defaults. It is no intent, so earlier releases drop it.
+const Annotations provider.Intent = "annotations"
+
 // Record is the content of lbshim.io/applied: what lbshim wrote on a Service, by intent.
 type Record map[provider.Intent]Entry
 
@@ -29,10 +32,12 @@ type Entry struct {
 	Default Value `json:"default,omitempty"`
 	// Value is the setting that Wrote stands for. It is unset when Wrote is only what a removed intent left behind.
 	Value Value `json:"value,omitempty"`
-	// Wrote maps annotation keys, spec.externalTrafficPolicy and spec.loadBalancerIP to their values.
+	// Wrote maps annotation keys, items of lists, spec.externalTrafficPolicy and spec.loadBalancerIP to their values.
 	Wrote map[string]string `json:"wrote,omitempty"`
 	// Replaced holds the user's own settings that went when the annotation came. A rollback may mean them.
 	Replaced map[string]string `json:"replaced,omitempty"`
+	// Defaults, under Annotations, are those that the Service started with. Wrote has the ones that still stand.
+	Defaults map[string]string `json:"defaults,omitempty"`
 }
 
 type document struct {
@@ -61,7 +66,9 @@ func ParseRecord(text string) (Record, error) {
 		return nil, errors.New("not a record: it has no valid version")
 	}
 	for intent, entry := range doc.Intents {
-		if !slices.Contains(All, intent) {
+		if intent == Annotations {
+			doc.Intents[intent] = Entry{Wrote: entry.Wrote, Defaults: entry.Defaults}
+		} else if !slices.Contains(All, intent) {
 			delete(doc.Intents, intent)
 		} else if err := entry.validate(intent); err != nil {
 			return nil, fmt.Errorf("%s: %w", intent, err)
@@ -89,7 +96,7 @@ func (r Record) String() string { return r.CreatedBy("") }
 func (r Record) CreatedBy(user string) string {
 	kept := make(Record, len(r))
 	for intent, entry := range r {
-		if entry.Default != "" || len(entry.Wrote) > 0 {
+		if entry.Default != "" || len(entry.Wrote)+len(entry.Defaults) > 0 {
 			kept[intent] = entry
 		}
 	}
@@ -110,12 +117,18 @@ func Creator(text string) string {
 	return doc.Creator
 }
 
-// Wrote reports whether lbshim wrote this value at this key.
+// Wrote reports whether lbshim wrote this value at this key, or each item of it.
 func (r Record) Wrote(key, value string) bool {
 	for _, entry := range r {
 		if written, ok := entry.Wrote[key]; ok && written == value {
 			return true
 		}
 	}
-	return false
+	items := provider.Items(key, value)
+	for item, value := range items {
+		if !r.Wrote(item, value) {
+			return false
+		}
+	}
+	return len(items) > 0
 }

@@ -98,7 +98,7 @@ func (s Service) inPool(want Value) bool {
 	default:
 		reading := s.read()
 		outside := func(address netip.Addr) bool { return !pool.Range().Contains(address) }
-		return len(reading.AddressFields) == 1 && len(reading.Addresses) > 0 && !slices.ContainsFunc(reading.Addresses, outside)
+		return reading.OneRequest() && len(reading.Addresses) > 0 && !slices.ContainsFunc(reading.Addresses, outside)
 	}
 }
 

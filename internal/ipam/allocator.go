@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/policy"
 )
 
 // syncTimeout lets a replica that has just started finish filling its caches.
@@ -37,6 +38,8 @@ type Request struct {
 	// Old is nil on a create.
 	Old    *corev1.Service
 	DryRun bool
+	// Scope gives Bind the quotas.
+	Scope policy.Scope
 }
 
 // NewAllocator keeps claims in the given namespace. The client should have no rate limit, as admission waits on it.

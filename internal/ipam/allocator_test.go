@@ -244,7 +244,7 @@ func TestAnyOrderOfStepsFillsThePoolExactlyOnce(t *testing.T) {
 					svc.Spec.LoadBalancerIP = reserved[0].String()
 					continue
 				}
-			} else if replica.Bind(t.Context(), Request{Service: svc}) == nil {
+			} else if replica.Bind(t.Context(), Request{Service: svc}).Denials == nil {
 				if earlier, twice := winners[svc.Spec.LoadBalancerIP]; twice {
 					t.Fatalf("seed %d: %s went to %s and is %s", seed, svc.Spec.LoadBalancerIP, svc.Name, earlier)
 				}

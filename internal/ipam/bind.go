@@ -1,68 +1,146 @@
 package ipam
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/policy"
 )
 
-// Bind gives the Service each pool address that the request newly asks for. Its findings deny in every mode.
-// A request that asks for none costs no call to the API server.
-func (a *Allocator) Bind(ctx context.Context, req Request) []finding.Finding {
-	for _, address := range a.newlyRequested(req) {
-		pool, _ := poolOf(a.cfg, address)
-		known, err := a.ledger(ctx)
-		if err != nil {
-			return []finding.Finding{unavailable(pool, err)}
-		}
-		won, err := a.bind(ctx, req, pool, address, known)
-		if err != nil {
-			return []finding.Finding{unavailable(pool, err)}
-		}
-		if !won {
-			return []finding.Finding{a.taken(ctx, req.Service, pool, address)}
-		}
-	}
-	return nil
+// abandonTimeout bounds the clean-up after a request that may itself have run out of time.
+const abandonTimeout = 5 * time.Second
+
+// Outcome is what the pools say to a request.
+type Outcome struct {
+	// Denials hold in every mode.
+	Denials []finding.Finding
+	// OverQuota has the quotas that the request exceeds. If one is enforced, no address was granted.
+	OverQuota []policy.Violation
 }
 
-// bind tries the cached claim first, which saves a read. Only a live read may refuse.
-// It writes even when nothing changes, so that a collector that is about to free the claim fails its precondition.
-func (a *Allocator) bind(ctx context.Context, req Request, pool *config.Pool, address netip.Addr, known ledger) (bool, error) {
-	claim := known.claim(address)
-	cacheWillDo := !req.DryRun && claim.stored() && known.bindable(claim, req.Service)
-	for ; ; cacheWillDo = false {
-		if !cacheWillDo {
-			var err error
-			if claim, err = a.store.get(ctx, address); err != nil {
-				return false, err
+// AddTo files the outcome in a verdict.
+func (o Outcome) AddTo(verdict admission.Verdict) admission.Verdict {
+	for _, violation := range o.OverQuota {
+		if violation.Mode == config.ModeEnforce {
+			verdict = verdict.WithPoolDenials(violation.Finding)
+		} else {
+			verdict = verdict.WithViolations(violation)
+		}
+	}
+	return verdict.WithPoolDenials(o.Denials...)
+}
+
+// Bind gives the Service each pool address that the request newly asks for. After a denial, call Abandon.
+// A request that asks for none costs no call to the API server.
+func (a *Allocator) Bind(ctx context.Context, req Request) Outcome {
+	addresses := a.newlyRequested(req)
+	if len(addresses) == 0 {
+		return Outcome{}
+	}
+	b := &binding{Allocator: a, Request: req, addresses: addresses}
+	var err error
+	b.known, err = a.ledger(ctx)
+	for cached := !req.DryRun; err == nil; cached = false {
+		var outcome Outcome
+		if outcome, err = b.attempt(ctx, cached); err == nil {
+			return outcome
+		}
+		if errors.Is(err, errOvertaken) {
+			err = nil
+		}
+	}
+	return Outcome{Denials: []finding.Finding{unavailable(b.poolOf(addresses[0]), err)}}
+}
+
+var errOvertaken = errors.New("another write to the claim came first")
+
+// binding is one request's claim to its new addresses.
+type binding struct {
+	*Allocator
+	Request
+	addresses []netip.Addr
+	known     ledger
+}
+
+// attempt writes a claim even when nothing changes, so that a collector that is about to free it fails its precondition.
+func (b *binding) attempt(ctx context.Context, cached bool) (Outcome, error) {
+	claims, err := b.read(ctx, cached)
+	if err != nil {
+		return Outcome{}, err
+	}
+	refused := slices.IndexFunc(claims, func(claim Claim) bool { return !b.bindable(claim) })
+	overQuota, err := b.judgeQuotas(ctx, claims, refused >= 0)
+	outcome := Outcome{OverQuota: overQuota}
+	switch {
+	case err != nil || denies(overQuota):
+		return outcome, err
+	case refused >= 0:
+		address := claims[refused].Address
+		outcome.Denials = []finding.Finding{b.taken(ctx, b.Service, b.poolOf(address), address)}
+	case !b.DryRun:
+		// A place in line stands for all of the request's addresses, so it goes last.
+		slices.SortStableFunc(claims, func(x, y Claim) int { return cmp.Compare(x.waitingFor, y.waitingFor) })
+		for _, claim := range claims {
+			if err := b.write(ctx, new(claim.boundTo(b.cfg, b.Service))); err != nil {
+				return outcome, err
 			}
 		}
-		if bindable := known.bindable(claim, req.Service); !bindable || req.DryRun {
-			return bindable, nil
-		}
-		claim.Pool = pool.Name
-		if won, err := a.store.swap(ctx, claim.boundTo(req.Service)); won || err != nil {
-			return won, err
-		}
 	}
+	return outcome, nil
 }
 
-// Abandon drops the reservations of a request that is being denied. The collector would, a grace period later.
+// read may take a claim from the cache, which saves a call. Only a live read may refuse.
+func (b *binding) read(ctx context.Context, cached bool) (claims []Claim, err error) {
+	for _, address := range b.addresses {
+		claim := b.known.claim(address)
+		if !cached || !claim.stored() || !b.bindable(claim) {
+			if claim, err = b.store.get(ctx, address); err != nil {
+				return nil, err
+			}
+		}
+		claim.Pool = b.poolOf(address).Name
+		claims = append(claims, claim)
+	}
+	return claims, nil
+}
+
+func (b *binding) write(ctx context.Context, claim *Claim) error {
+	won, err := b.store.swap(ctx, claim)
+	if err == nil && !won {
+		return errOvertaken
+	}
+	return err
+}
+
+func (b *binding) bindable(claim Claim) bool {
+	return b.known.bindable(b.poolOf(claim.Address), claim, b.Request)
+}
+
+func (b *binding) poolOf(address netip.Addr) *config.Pool {
+	pool, _ := poolOf(b.cfg, address)
+	return pool
+}
+
+// Abandon drops the claims that a denied request was not granted. The collector would, a grace period later.
 func (a *Allocator) Abandon(ctx context.Context, req Request) error {
 	if req.DryRun {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abandonTimeout)
+	defer cancel()
 	var errs []error
 	for _, address := range a.newlyRequested(req) {
 		claim, err := a.store.get(ctx, address)
-		if err == nil && claim.State == Reserved && claim.isFor(req.Service) {
+		if err == nil && claim.isFor(req.Service) && !claim.granted() {
 			err = a.store.Delete(ctx, claim)
 		}
 		errs = append(errs, err)

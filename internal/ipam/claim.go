@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/policy"
 )
 
 // State is how firmly a claim holds its address.
@@ -40,7 +42,11 @@ type Claim struct {
 	// UID is empty from a request's reservation until its binding.
 	UID types.UID `json:"uid,omitempty"`
 
-	version version
+	// quotaNamespace is whose quota a bound claim counts against. Where it is empty, that is Namespace.
+	quotaNamespace string
+	// waitingFor makes a bound claim a place in line for a quota: see quota.go. It lists the request's addresses.
+	waitingFor string
+	version    version
 }
 
 // version is the precondition of a write. It is zero for a claim that is not stored.
@@ -62,6 +68,11 @@ func (c Claim) isFor(svc *corev1.Service) bool {
 	return c.Name == svc.Name
 }
 
+// granted reports that a request got through admission with the claim.
+func (c Claim) granted() bool { return c.State == Bound && c.waitingFor == "" }
+
+func (c Claim) grantedTo(svc *corev1.Service) bool { return c.granted() && c.isFor(svc) }
+
 // reservedFor never unbinds, as the bound request may still be on its way to storage.
 // It drops the UID, so that the collector does not free the claim along with a predecessor of that name.
 func (c Claim) reservedFor(svc *corev1.Service) Claim {
@@ -75,7 +86,8 @@ func (c Claim) reservedFor(svc *corev1.Service) Claim {
 	return c
 }
 
-func (c Claim) boundTo(svc *corev1.Service) Claim {
+func (c Claim) boundTo(cfg *config.Config, svc *corev1.Service) Claim {
+	c.quotaNamespace, c.waitingFor = policy.QuotaNamespace(cfg, svc), ""
 	c.State, c.Namespace, c.Name, c.GenerateName, c.UID = Bound, svc.Namespace, svc.Name, "", svc.UID
 	return c
 }
@@ -105,6 +117,12 @@ func (c Claim) lease(renewed metav1.MicroTime) *coordinationv1.Lease {
 	if c.GenerateName != "" {
 		lease.Annotations[api.AnnotationClaimGenerateName] = c.GenerateName
 	}
+	if c.quotaNamespace != "" {
+		lease.Labels[api.LabelQuotaNamespace] = c.quotaNamespace
+	}
+	if c.waitingFor != "" {
+		lease.Annotations[api.AnnotationClaimWaitingFor] = c.waitingFor
+	}
 	if c.UID != "" {
 		lease.Spec.HolderIdentity = new(string(c.UID))
 	}
@@ -118,13 +136,15 @@ func fromLease(lease *coordinationv1.Lease) (Claim, bool) {
 		return Claim{}, false
 	}
 	claim := Claim{
-		Address:      address,
-		Pool:         lease.Labels[api.LabelPool],
-		State:        State(lease.Annotations[api.AnnotationClaimState]),
-		Namespace:    lease.Annotations[api.AnnotationClaimNamespace],
-		Name:         lease.Annotations[api.AnnotationClaimName],
-		GenerateName: lease.Annotations[api.AnnotationClaimGenerateName],
-		version:      version{lease.UID, lease.ResourceVersion},
+		Address:        address,
+		Pool:           lease.Labels[api.LabelPool],
+		State:          State(lease.Annotations[api.AnnotationClaimState]),
+		Namespace:      lease.Annotations[api.AnnotationClaimNamespace],
+		Name:           lease.Annotations[api.AnnotationClaimName],
+		GenerateName:   lease.Annotations[api.AnnotationClaimGenerateName],
+		quotaNamespace: lease.Labels[api.LabelQuotaNamespace],
+		waitingFor:     lease.Annotations[api.AnnotationClaimWaitingFor],
+		version:        version{lease.UID, lease.ResourceVersion},
 	}
 	if lease.Spec.HolderIdentity != nil {
 		claim.UID = types.UID(*lease.Spec.HolderIdentity)

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -121,6 +122,15 @@ func (c *Collector) Run(ctx context.Context) {
 		case <-time.After(min(c.GracePeriod/4, longestWait)):
 		}
 	}
+}
+
+// Claims returns those in the cache, which only the leader fills.
+func (c *Collector) Claims() (all []Claim, known bool) {
+	claims := c.claims.Load()
+	if claims == nil || !claims.synced() {
+		return nil, false
+	}
+	return slices.Collect(maps.Values(claims.snapshot())), true
 }
 
 // noteDeleted also forgets, once in each grace period, the deletions that are older than that.

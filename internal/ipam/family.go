@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // familiesFor returns the Service's families that the pool has, or the first of them if the provider takes one address.
@@ -25,7 +26,7 @@ func (a *Allocator) familiesFor(ctx context.Context, req Request, pool config.Ad
 		families = append(families, otherFamily(primary))
 	}
 	families = slices.DeleteFunc(families, func(family corev1.IPFamily) bool { return !pool.Has(family) })
-	if len(families) > 1 && !a.takesBothFamilies(req.Service) {
+	if len(families) > 1 && !takesBothFamilies(req.Service, a.services.Select(req.Service).Provider) {
 		return families[:1], nil
 	}
 	return families, nil
@@ -60,8 +61,7 @@ func otherFamily(family corev1.IPFamily) corev1.IPFamily {
 	return corev1.IPv4Protocol
 }
 
-func (a *Allocator) takesBothFamilies(svc *corev1.Service) bool {
-	selected := a.services.Select(svc).Provider
+func takesBothFamilies(svc *corev1.Service, selected *provider.Provider) bool {
 	if selected == nil {
 		return false
 	}

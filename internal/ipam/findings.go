@@ -38,11 +38,14 @@ func (a *Allocator) Unmet(ctx context.Context, req Request, pool *config.Pool) f
 
 // taken does not name the holder, who may be another tenant. A user who named no address hears of none.
 func (a *Allocator) taken(ctx context.Context, svc *corev1.Service, pool *config.Pool, address netip.Addr) finding.Finding {
-	field := "spec.loadBalancerIP"
-	if selected := a.services.Select(svc).Provider; selected != nil {
-		if fields := selected.Read(svc).AddressFields; len(fields) > 0 {
-			field = fields[0]
-		}
+	field := addressField(svc, a.services.Select(svc))
+	if reservedForOther(pool, address, svc) {
+		return notYours(field, pool, address)
+	}
+	if _, reserved := pool.ReservedFor(address); reserved {
+		return finding.New(finding.Error, codeAddressTaken, field,
+			"%s in pool %s is reserved for this Service, but another Service had it first and keeps it; "+
+				"have that one moved or the reservation changed, or name a free address", address, finding.Quote(pool.Name))
 	}
 	record, _ := intent.ParseRecord(svc.Annotations[api.AnnotationApplied])
 	if _, chosen := record[provider.IntentIPPool].Wrote[field]; chosen {
@@ -52,6 +55,15 @@ func (a *Allocator) taken(ctx context.Context, svc *corev1.Service, pool *config
 	return finding.New(finding.Error, codeAddressTaken, field,
 		"%s in pool %s is taken by another Service; name a free address, or name none and set %s",
 		address, finding.Quote(pool.Name), api.AnnotationIPPool)
+}
+
+func addressField(svc *corev1.Service, selected provider.Selection) string {
+	if selected.Provider != nil {
+		if fields := selected.Provider.Read(svc).AddressFields; len(fields) > 0 {
+			return fields[0]
+		}
+	}
+	return "spec.loadBalancerIP"
 }
 
 // fullOr reads the claims past the cache before it says that the pool has room, since a burst outruns the cache.
@@ -91,7 +103,7 @@ func (l ledger) fullFamily(pool *config.Pool, families []corev1.IPFamily) (corev
 }
 
 func (l ledger) isFull(pool *config.Pool, family corev1.IPFamily) bool {
-	for range filter(pool.Range().All(family), l.isFree) {
+	for range filter(pool.Range().All(family), func(address netip.Addr) bool { return l.isFree(pool, address) }) {
 		return false
 	}
 	return true

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/config"
 )
 
 // ledger is what the caches knew at one moment. Requests share it, so it is never changed.
@@ -46,14 +48,16 @@ func (l ledger) usedByOther(address netip.Addr, svc *corev1.Service) bool {
 	return used
 }
 
-// isFree reports that the address has neither a claim nor a Service.
-func (l ledger) isFree(address netip.Addr) bool {
-	return !l.claims[address].stored() && len(l.holders[address]) == 0
+// isFree reports that the address has neither a claim nor a Service, and that the config keeps it for none.
+func (l ledger) isFree(pool *config.Pool, address netip.Addr) bool {
+	_, reserved := pool.ReservedFor(address)
+	return !reserved && !l.claims[address].stored() && len(l.holders[address]) == 0
 }
 
 // bindable reports whether the Service may have the claim's address.
-func (l ledger) bindable(claim Claim, svc *corev1.Service) bool {
-	return (!claim.stored() || claim.State == Reserved || claim.isFor(svc)) && !l.usedByOther(claim.Address, svc)
+func (l ledger) bindable(pool *config.Pool, claim Claim, req Request) bool {
+	return (!claim.stored() || claim.State == Reserved || claim.isFor(req.Service)) &&
+		!l.usedByOther(claim.Address, req.Service) && !req.barredFrom(pool, claim)
 }
 
 func filter(addresses iter.Seq[netip.Addr], keep func(netip.Addr) bool) iter.Seq[netip.Addr] {

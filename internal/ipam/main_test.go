@@ -147,7 +147,11 @@ func (f *fixture) expectReserved(replica *Allocator, req Request, want string, p
 // expectBind wants no finding when the code is empty.
 func (f *fixture) expectBind(replica *Allocator, req Request, want finding.Code) {
 	f.Helper()
-	findings := replica.Bind(f.Context(), req)
+	outcome := replica.Bind(f.Context(), req)
+	findings := outcome.Denials
+	for _, violation := range outcome.OverQuota {
+		findings = append(findings, violation.Finding)
+	}
 	if want == "" && len(findings) > 0 || want != "" && (len(findings) != 1 || findings[0].Code != want) {
 		f.Fatalf("binding %s gave %v, want %q", req.Service.Name, findings, want)
 	}

@@ -1,9 +1,6 @@
 package ipam
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/prometheus/client_golang/prometheus"
 )
 
@@ -15,11 +12,10 @@ func (c *Collector) Describe(descriptions chan<- *prometheus.Desc) { description
 
 // Collect implements prometheus.Collector. Before the caches are filled it reports nothing, which is not zero.
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
-	claims := c.claims.Load()
-	if !Needed(c.Config) || claims == nil || !claims.synced() || !c.Services.Synced() {
+	all, known := c.Claims()
+	if !Needed(c.Config) || !known || !c.Services.Synced() {
 		return
 	}
-	all := slices.Collect(maps.Values(claims.snapshot()))
 	for _, use := range Uses(c.Config, all, c.Services.LoadBalancers(), c.Services.Select) {
 		free, _ := use.Free.Float64()
 		metrics <- prometheus.MustNewConstMetric(addressesMetric, prometheus.GaugeValue, float64(use.Used), use.Pool, "used")

@@ -51,6 +51,9 @@ func (r *reservation) findAddress(ctx context.Context) (netip.Addr, error) {
 	if address, ok := r.alreadyHeld(); ok {
 		return address, nil
 	}
+	if address, ok := r.fromConfig(); ok {
+		return address, nil
+	}
 	for _, address := range r.earlierChoices() {
 		if won, err := r.reserveAgain(ctx, address); won || err != nil {
 			return address, err
@@ -62,7 +65,7 @@ func (r *reservation) findAddress(ctx context.Context) (netip.Addr, error) {
 		all, afterLoss = r.pool.Range().Backward(r.family), 1
 	}
 	lost := map[netip.Addr]bool{}
-	free := filter(all, func(address netip.Addr) bool { return r.known.isFree(address) && !lost[address] })
+	free := filter(all, func(address netip.Addr) bool { return r.known.isFree(r.pool, address) && !lost[address] })
 	for few := 1; ; few = afterLoss {
 		address, ok := r.offers.fresh(free, few, !r.DryRun)
 		if !ok {
@@ -73,13 +76,19 @@ func (r *reservation) findAddress(ctx context.Context) (netip.Addr, error) {
 		}
 		lost[address] = true
 	}
-	// Nothing is free. Offer an address that is only reserved, and let binding decide:
+	// Nothing is free. Offer an address that is only reserved or in line for a quota, and let binding decide:
 	// creates that were denied after their reservation then cannot drain the pool.
 	known, err := r.ledger(ctx)
 	if err != nil {
 		return netip.Addr{}, err
 	}
-	unbound := filter(all, func(address netip.Addr) bool { return known.bindable(known.claim(address), r.Service) })
+	unbound := filter(all, func(address netip.Addr) bool {
+		claim := known.claim(address)
+		if claim.waitingFor != "" {
+			claim.State = Reserved
+		}
+		return known.bindable(r.pool, claim, r.Request)
+	})
 	address, _ := r.offers.stalest(unbound, !r.DryRun)
 	return address, nil
 }
@@ -98,6 +107,19 @@ func (r *reservation) alreadyHeld() (netip.Addr, bool) {
 	return netip.Addr{}, false
 }
 
+// fromConfig finds the address that the config reserves for the Service. No other request picks it, so it needs no
+// claim before binding. A Service that kept an address of the pool through a change of type stays with that one.
+func (r *reservation) fromConfig() (netip.Addr, bool) {
+	own := r.pool.Reservation(r.Service.Namespace, r.Service.Name)
+	at := slices.IndexFunc(own, r.fits)
+	if at < 0 || r.Old != nil && slices.ContainsFunc(r.preferred, func(address netip.Addr) bool {
+		return r.fits(address) && r.known.claim(address).grantedTo(r.Service)
+	}) {
+		return netip.Addr{}, false
+	}
+	return own[at], true
+}
+
 // earlierChoices lists what an earlier pass may have chosen: the preferred address, which comes from a
 // reinvocation or a backup, then the claims of this name, which come from a retry or a predecessor.
 func (r *reservation) earlierChoices() []netip.Addr {
@@ -109,7 +131,7 @@ func (r *reservation) earlierChoices() []netip.Addr {
 	}
 	slices.SortFunc(named, netip.Addr.Compare)
 	return slices.DeleteFunc(slices.Concat(r.preferred, named), func(address netip.Addr) bool {
-		return !r.fits(address) || r.known.usedByOther(address, r.Service)
+		return !r.fits(address) || r.known.usedByOther(address, r.Service) || r.barredFrom(r.pool, r.known.claim(address))
 	})
 }
 
@@ -134,5 +156,5 @@ func (r *reservation) write(ctx context.Context, claim Claim) (bool, error) {
 		return true, nil
 	}
 	claim.Pool = r.pool.Name
-	return r.store.swap(ctx, claim.reservedFor(r.Service))
+	return r.store.swap(ctx, new(claim.reservedFor(r.Service)))
 }

@@ -41,8 +41,10 @@ func Namespaces(ctx context.Context, client kubernetes.Interface) ([]string, err
 }
 
 // List returns every claim, in the order of the addresses.
-func (s *Store) List(ctx context.Context) ([]Claim, error) {
-	leases, err := s.leases.List(ctx, onlyClaims)
+func (s *Store) List(ctx context.Context) ([]Claim, error) { return s.list(ctx, onlyClaims) }
+
+func (s *Store) list(ctx context.Context, options metav1.ListOptions) ([]Claim, error) {
+	leases, err := s.leases.List(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("list address claims: %w", err)
 	}
@@ -80,18 +82,21 @@ func (s *Store) get(ctx context.Context, address netip.Addr) (Claim, error) {
 }
 
 // swap writes a claim in place of the version, or the absence, that was read. It returns false if another write came first.
-func (s *Store) swap(ctx context.Context, claim Claim) (bool, error) {
+// Otherwise it moves the claim on to the new version.
+func (s *Store) swap(ctx context.Context, claim *Claim) (bool, error) {
 	var err error
-	if lease := claim.lease(metav1.NowMicro()); claim.stored() {
-		_, err = s.leases.Update(ctx, lease, metav1.UpdateOptions{FieldManager: api.FieldManager})
+	lease := claim.lease(metav1.NowMicro())
+	if claim.stored() {
+		lease, err = s.leases.Update(ctx, lease, metav1.UpdateOptions{FieldManager: api.FieldManager})
 		if apierrors.IsNotFound(err) {
 			return false, nil
 		}
 	} else {
-		_, err = s.leases.Create(ctx, lease, metav1.CreateOptions{FieldManager: api.FieldManager})
+		lease, err = s.leases.Create(ctx, lease, metav1.CreateOptions{FieldManager: api.FieldManager})
 	}
 	switch {
 	case err == nil:
+		claim.version = version{lease.UID, lease.ResourceVersion}
 		return true, nil
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
 		return false, nil

@@ -77,19 +77,20 @@ func (c *Collector) settle(ctx context.Context, claim Claim, users holders) erro
 }
 
 // stillUses also covers a change of type, which empties the status while the load balancer still has the address.
+// Admission does not see a Service of another type, so that one keeps only what it was granted.
 func (c *Collector) stillUses(svc *corev1.Service, claim Claim) bool {
-	if slices.Contains(usedBy(svc, c.Services.Select), claim.Address) {
-		return true
+	uses := slices.Contains(usedBy(svc, c.Services.Select), claim.Address)
+	if svc.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		return uses
 	}
-	return claim.State == Bound && svc.Spec.Type != corev1.ServiceTypeLoadBalancer &&
-		slices.Contains(svc.Finalizers, api.CleanupFinalizer)
+	return claim.granted() && (uses || slices.Contains(svc.Finalizers, api.CleanupFinalizer))
 }
 
 func (c *Collector) give(ctx context.Context, claim Claim, svc *corev1.Service) error {
 	if claim.UID == svc.UID {
 		return nil
 	}
-	won, err := c.store.swap(ctx, claim.boundTo(svc))
+	won, err := c.store.swap(ctx, new(claim.boundTo(c.Config, svc)))
 	if won {
 		c.Log.Info("address claim rebuilt", "address", claim.Address, "pool", claim.Pool,
 			"namespace", svc.Namespace, "name", svc.Name)

@@ -17,7 +17,7 @@ type Use struct {
 	Free *big.Int `json:"free"`
 }
 
-// Uses counts, for each pool that has addresses, those that are claimed or that a Service uses.
+// Uses counts, for each pool that has addresses, those that are claimed, that the config reserves or that a Service uses.
 // services are the LoadBalancer Services of every namespace.
 func Uses(cfg *config.Config, claims []Claim, services []*corev1.Service, selectProvider selectFunc) []Use {
 	taken := map[netip.Addr]bool{}
@@ -32,6 +32,9 @@ func Uses(cfg *config.Config, claims []Claim, services []*corev1.Service, select
 		pool := &cfg.Pools[i]
 		if !pool.Allocates() {
 			continue
+		}
+		for _, address := range pool.ReservedAddresses() {
+			taken[address] = true
 		}
 		use := Use{Pool: pool.Name, Size: pool.Range().Size()}
 		for address := range taken {

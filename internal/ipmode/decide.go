@@ -160,7 +160,7 @@ func (s *subject) decide() Decision {
 	var sets triggerSets
 	if override == string(vip) {
 		s.seen.Triggers = nil
-	} else if s.reading.Path == provider.PathProxying {
+	} else if s.reading.Path == provider.PathProxying && !s.reading.ProxyOnRequest {
 		sets = s.noteTriggers()
 	}
 	switch {
@@ -173,6 +173,9 @@ func (s *subject) decide() Decision {
 		return s.byOverride(override)
 	case s.reading.Path == provider.PathUnknown:
 		return unknown(s.sel, s.reading)
+	case s.reading.ProxyOnRequest:
+		return Decision{Action: Revert, Reason: ReasonNoTrigger,
+			Message: "pods lose nothing by skipping this load balancer, so only " + api.AnnotationIPMode + " sets Proxy"}
 	}
 	return s.ifKindIsKnown(s.byTriggers(sets))
 }
@@ -205,6 +208,9 @@ func unknown(sel provider.Selection, reading provider.Reading) Decision {
 	}
 	if why, leftAlone := sel.Provider.LeftAlone(); leftAlone {
 		return Decision{Action: Keep, Reason: ReasonLeftAlone, Message: why}
+	}
+	if reading.NeverIP {
+		return Decision{Action: Keep, Reason: ReasonLeftAlone, Message: reading.Unsure}
 	}
 	return Decision{Action: Keep, Reason: ReasonUnknownLoadBalancer, Message: reading.Unsure}
 }

@@ -76,6 +76,8 @@ func TestDecide(t *testing.T) {
 		{"HTTP does not by default", hetzner, "", fixture.New(http), Revert, ReasonNoTrigger},
 		{"HTTP holds on request", hetzner + "ipMode: {when: [HTTP]}", "", fixture.New(http), Hold, "HTTP"},
 		{"Always holds a plain proxy", hetzner + "ipMode: {when: [Always]}", "", fixture.New(), Hold, "Always"},
+		{"Always spares one that its backends cannot call", "provider: oci\nipMode: {when: [Always]}", "",
+			fixture.New(fixture.Annotated("oci.oraclecloud.com/load-balancer-type", "nlb")), Revert, ReasonNoTrigger},
 		{"Always spares pass-through", "provider: metallb\nipMode: {when: [Always]}", "", fixture.New(), Revert, ReasonPassThrough},
 		{"the controller's own default is a trigger", hetzner + "providerDefaults: {" + hetznerProxy + ": 'true'}", "", fixture.New(), Hold, "ProxyProtocol"},
 		{"a deleted key that the cloud ignores", hetzner, "", fixture.New(heldFor("ProxyProtocol")), Keep, ReasonTriggerLingers},
@@ -123,7 +125,7 @@ func TestPredictSaysWhoSetsTheMode(t *testing.T) {
 		reason  Reason
 		says    string
 	}{
-		{scw, fixture.New(alsoPort80, fixture.Annotated(scaleway+"proxy-protocol-v2", "*")), "ProxyProtocol", "the controller sets it by itself (from v0.33.0), so lbshim is not needed"},
+		{scw, fixture.New(alsoPort80, fixture.Annotated(scaleway+"proxy-protocol-v2", "*")), "ProxyProtocol", "the controller sets it by itself (from v0.33.0), so lbshim is not needed for that unless yours is older: then set providerVersion"},
 		{scw, fixture.New(alsoPort80, fixture.Annotated(scaleway+"proxy-protocol-v2", "443")), "ProxyProtocol", "lbshim sets it, because the load balancer adds"},
 		{scw, fixture.New(fixture.Annotated(scaleway+"ip-mode", "Proxy")), ReasonVendorAnnotation, "the controller sets it, as its own annotation asks"},
 		{scw, fixture.New(fixture.Annotated(scaleway+"ip-mode", "proxy")), ReasonVendorAnnotation, `does not take "proxy"`},

@@ -45,7 +45,7 @@ func explainNative(p *provider.Provider, decision Decision) string {
 	if decision.Action == Revert && decision.Reason == ReasonAnnotation {
 		return native + ", even though " + decision.Message + ", which only stops lbshim"
 	}
-	native += ", so lbshim is not needed for that"
+	native += ", so lbshim is not needed for that unless yours is older: then set providerVersion"
 	if decision.Action == Hold {
 		return decision.Message + "; " + native
 	}

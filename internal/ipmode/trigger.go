@@ -105,7 +105,7 @@ func (s *subject) byTriggers(sets triggerSets) Decision {
 	switch {
 	case len(sets.asked) > 0:
 		return s.ifServed(Decision{Action: Hold, Reason: Reason(sets.asked[0].name), Message: "the load balancer " + sets.asked[0].does})
-	case slices.Contains(s.when, config.TriggerAlways) && len(s.reading.Ports) > 0:
+	case slices.Contains(s.when, config.TriggerAlways) && len(s.reading.Ports) > 0 && !s.reading.RefusesOwnBackends:
 		return s.ifServed(Decision{Action: Hold, Reason: Reason(config.TriggerAlways),
 			Message: "the load balancer is a proxy and ipMode.when has Always"})
 	case len(sets.lingering) > 0:

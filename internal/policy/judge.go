@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -39,6 +40,8 @@ type Subject struct {
 type Violation struct {
 	finding.Finding
 	Rule *config.Rule
+	// Mode is what the rule's findings or else the policy's give the code, or else the rule's own.
+	Mode config.Mode
 
 	// facts are the offending settings in full, where the message may group or shorten them.
 	facts []string
@@ -69,17 +72,26 @@ func (v Violation) Within(earlier Facts) bool {
 	return !slices.ContainsFunc(v.facts, func(text string) bool { return !earlier[fact{v.Rule, v.Code, text}] })
 }
 
-// Judge returns every violation of every matching rule, whatever the rule's mode.
+// Violation words one, with the rule's name before the text and its message after. Drop it if its Mode is ignore.
+func (s Scope) Violation(rule *config.Rule, code finding.Code, field, format string, args ...any) Violation {
+	broken := finding.New(finding.Error, code, field, "rule %s %s", finding.Quote(rule.Name), fmt.Sprintf(format, args...))
+	broken.Rule, broken.Message = rule.Name, withMessage(broken.Message, rule)
+	return Violation{Finding: broken, Rule: rule, Mode: cmp.Or(rule.Findings[code], s.cfg.Policy.Findings[code], rule.Mode)}
+}
+
+// Judge returns every violation of every matching rule that no exception lifts, in any mode but ignore.
 func (s Scope) Judge(subject Subject) []Violation {
-	if len(s.rules) == 0 {
+	if len(s.covers) == 0 {
 		return nil
 	}
 	j := judge{Subject: subject, scope: s}
 	if p := subject.Selection.Provider; subject.Selection.Readable() {
 		j.served, j.reading = intent.Service{Service: subject.Service, Provider: p, Config: s.cfg}, p.Read(subject.Service)
 	}
-	for _, j.rule = range s.rules {
+	for _, j.rule = range s.rulesWhere(func(c cover) bool { return c.exception == nil }) {
 		j.forbiddenAnnotations()
+		j.annotationValues()
+		j.requiredAnnotations()
 		if j.rule.Allow.Limits() {
 			j.limits()
 		}
@@ -99,21 +111,23 @@ type judge struct {
 	violations []Violation
 }
 
-// report adds a violation whose message starts with the rule's name.
 func (j *judge) report(code finding.Code, field string, facts []string, format string, args ...any) {
-	j.violations = append(j.violations, Violation{
-		Finding: finding.New(finding.Error, code, field, "rule %s %s", finding.Quote(j.rule.Name), fmt.Sprintf(format, args...)),
-		Rule:    j.rule,
-		facts:   facts,
-	})
+	if violation := j.scope.Violation(j.rule, code, field, format, args...); violation.Mode != config.ModeIgnore {
+		violation.facts = facts
+		j.violations = append(j.violations, violation)
+	}
 }
 
 func (j *judge) forbiddenAnnotations() {
 	for key, value := range j.Service.Annotations {
-		if key == api.AnnotationApplied || !j.rule.ForbidAnnotations.Match(key) || j.Applied.Wrote(key, value) {
+		if key == api.AnnotationApplied || !j.forbids(key) || j.Applied.Wrote(key, value) {
 			continue
 		}
-		if !j.writtenBack(key) {
+		switch only, fixed := j.fixedValue(key); {
+		case j.writtenBack(key), fixed && value == only:
+		case fixed:
+			j.report(codeForbiddenAnnotation, key, []string{key + "=" + value}, "forbids any value but %s; use that", finding.Quote(only))
+		default:
 			j.report(codeForbiddenAnnotation, key, []string{key + "=" + value}, "forbids this annotation; remove it")
 		}
 	}
@@ -139,7 +153,7 @@ func (j *judge) limits() {
 				"or have it mapped under classes in lbshim's config",
 			finding.Quote(*class))
 	case j.served.Provider == nil:
-		j.report(codeUnreadable, "spec.type", []string{fingerprint(j.Service)},
+		j.report(codeUnreadable, editedField(j.Stored, j.Service), []string{fingerprint(j.Service)},
 			"limits load balancers, and lbshim does not know how this cluster's controller builds them; "+
 				"have provider set to a supported one in lbshim's config")
 	default:

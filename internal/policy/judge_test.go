@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 var abbreviations = strings.NewReplacer(
@@ -88,11 +89,11 @@ func TestAllow(t *testing.T) {
 		{"adoption under no limit", "hetzner", "", "hz/name: theirs", "", ""},
 		{"an unmapped class", "hetzner", "l4Mode: [true]", "", "loadBalancerClass: example.com/other", "policy-unmapped-class"},
 		{"an unknown provider", "auto", "l4Mode: [true]", "", "", "policy-unknown-provider"},
-		{"a provider that is left alone", "aws", "l4Mode: [true]", "", "", "policy-unknown-provider"},
+		{"a provider that is left alone", "exoscale", "l4Mode: [true]", "", "", "policy-unknown-provider"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			cfg := parse(t, "provider: "+tc.provider+"\npolicy: {rules: [{allow: {"+tc.allow+"}}]}"+pools)
-			got := For(cfg, "shop", nil, authenticationv1.UserInfo{}).Judge(subject(t, cfg, tc.annotations, tc.spec))
+			got := For(cfg, Target{Service: fixture.New()}).Judge(subject(t, cfg, tc.annotations, tc.spec))
 			if tc.want == "" && len(got) > 0 || tc.want != "" && (len(got) != 1 || !strings.Contains(got[0].String(), tc.want)) {
 				t.Errorf("got %v, want %q", got, tc.want)
 			}
@@ -102,7 +103,7 @@ func TestAllow(t *testing.T) {
 
 func TestAStoredServiceIsNotBlamedForWriteBacks(t *testing.T) {
 	cfg := parse(t, `{provider: scaleway, policy: {rules: [{allow: {l4Mode: [true]}, forbidAnnotations: ["scw/*"]}]}}`)
-	scope, written := For(cfg, "shop", nil, authenticationv1.UserInfo{}), subject(t, cfg, "scw/id: fr-par-1/own", "")
+	scope, written := For(cfg, Target{Service: fixture.New()}), subject(t, cfg, "scw/id: fr-par-1/own", "")
 	if got := scope.Judge(written); len(got) != 2 {
 		t.Errorf("from a user: got %v, want it forbidden and an adoption", got)
 	}
@@ -134,9 +135,11 @@ policy:
 		{"team-a", prod, authenticationv1.UserInfo{Username: "ops:deploy"}, nil},
 		{"team-a", prod, authenticationv1.UserInfo{Groups: []string{"devs", "admins"}}, nil},
 	} {
-		scope := For(cfg, tc.namespace, tc.labels, tc.user)
+		svc := fixture.New()
+		svc.Namespace = tc.namespace
+		scope := For(cfg, Target{Service: svc, NamespaceLabels: tc.labels, User: tc.user})
 		var got []string
-		for _, rule := range scope.rules {
+		for _, rule := range scope.Rules() {
 			got = append(got, rule.Name)
 		}
 		if !slices.Equal(got, tc.want) {
@@ -149,8 +152,12 @@ policy:
 func TestEveryLimitOfTheConfigIsJudged(t *testing.T) {
 	for field := range reflect.TypeFor[config.Allow]().Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		cfg := parse(t, "provider: scaleway\npolicy: {rules: [{allow: {"+name+": []}}]}")
-		got := For(cfg, "shop", nil, authenticationv1.UserInfo{}).Judge(subject(t, cfg, "lbshim.io/ip-mode: VIP", ""))
+		nothing := "[]"
+		if field.Type.Kind() == reflect.Map {
+			nothing = "{example.com/size: []}"
+		}
+		cfg := parse(t, "provider: scaleway\npolicy: {rules: [{allow: {"+name+": "+nothing+"}}]}")
+		got := For(cfg, Target{Service: fixture.New()}).Judge(subject(t, cfg, "lbshim.io/ip-mode: VIP, example.com/size: big", ""))
 		if len(got) != 1 {
 			t.Errorf("allow.%s: [] gives %v", name, got)
 		}

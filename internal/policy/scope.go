@@ -3,39 +3,97 @@ package policy
 
 import (
 	"slices"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/intent"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
-var strictness = []config.Mode{config.ModeAudit, config.ModeWarn, config.ModeEnforce}
+// Target is all that decides which rules cover a Service.
+type Target struct {
+	Service                                 *corev1.Service
+	NamespaceLabels, GatewayNamespaceLabels map[string]string
+	User                                    authenticationv1.UserInfo
+	Now                                     time.Time
+}
 
-// Scope is the part of the policy that covers one user in one namespace.
+// Scope is the part of the policy that covers one user's write of one Service.
 type Scope struct {
 	cfg    *config.Config
-	rules  []*config.Rule
+	covers []cover
 	exempt bool
 }
 
-// For finds the matching rules. An exempt namespace, user or group has none.
-func For(cfg *config.Config, namespace string, namespaceLabels map[string]string, user authenticationv1.UserInfo) Scope {
-	exempt := &cfg.Policy.Exempt
-	scope := Scope{cfg: cfg}
-	scope.exempt = exempt.Namespaces.Match(namespace) ||
-		user.Username != "" && exempt.Users.Match(user.Username) ||
-		slices.ContainsFunc(user.Groups, exempt.Groups.Match)
-	if scope.exempt {
-		return scope
+// cover is one rule's hold on a Service.
+type cover struct {
+	*config.Rule
+	// own is set when the rule matches the Service's namespace. If not, it matches the Gateway's.
+	own bool
+	// defaults and quota say whether those parts apply. The limits always do.
+	defaults, quota bool
+	// exception lifts the limits and the quota.
+	exception *config.Exception
+}
+
+// byLabel reports whether a label of the Service brings the rule, so that a tenant may have chosen it.
+func (c cover) byLabel() bool { return !c.own || c.SelectsServices() }
+
+// For finds the matching rules. An exempt user or group has none, and an exempt namespace brings none.
+func For(cfg *config.Config, t Target) Scope {
+	exempt, svc := &cfg.Policy.Exempt, t.Service
+	if t.User.Username != "" && exempt.Users.Match(t.User.Username) || slices.ContainsFunc(t.User.Groups, exempt.Groups.Match) {
+		return Scope{cfg: cfg, exempt: true}
 	}
+	scope := Scope{cfg: cfg, exempt: exempt.Namespaces.Match(svc.Namespace)}
+	gateway, believed := GatewayNamespace(svc), believedGatewayNamespace(cfg, svc) != ""
 	for i := range cfg.Policy.Rules {
-		if rule := &cfg.Policy.Rules[i]; rule.Matches(namespace, namespaceLabels) {
-			scope.rules = append(scope.rules, rule)
+		rule := &cfg.Policy.Rules[i]
+		own := !scope.exempt && rule.Matches(svc.Namespace, t.NamespaceLabels)
+		gateways := gateway != "" && !exempt.Namespaces.Match(gateway) && rule.Matches(gateway, t.GatewayNamespaceLabels)
+		if (own || gateways) && rule.Selects(svc.Labels) {
+			scope.covers = append(scope.covers, cover{
+				Rule: rule, own: own, defaults: own || believed, quota: believed && gateways || !believed && own,
+				exception: exceptionFor(cfg, rule, t),
+			})
 		}
 	}
 	return scope
+}
+
+// exceptionFor returns the one that lasts longest. It goes by the Service's real name, never by a label.
+func exceptionFor(cfg *config.Config, rule *config.Rule, t Target) (found *config.Exception) {
+	for i := range cfg.Policy.Exceptions {
+		e := &cfg.Policy.Exceptions[i]
+		if e.Holds(t.Now) && slices.Contains(e.Rules, rule.Name) && e.Covers(t.Service.Namespace, t.Service.Name) &&
+			(found == nil || e.End().After(found.End())) {
+			found = e
+		}
+	}
+	return found
+}
+
+// Before keeps the rules that covered the Service before an update too. It answers in full for one that it is labelled into.
+func (s Scope) Before(old, svc *corev1.Service) Scope {
+	s.covers = slices.DeleteFunc(slices.Clone(s.covers), func(c cover) bool {
+		return !c.Selects(old.Labels) || !c.own && GatewayNamespace(old) != GatewayNamespace(svc)
+	})
+	return s
+}
+
+// ServiceLabels lists the keys of the labels that can bring a Service under a rule.
+func ServiceLabels(cfg *config.Config) []string {
+	if len(cfg.Policy.Rules) == 0 {
+		return nil
+	}
+	keys := []string{GatewayNamespaceLabel}
+	for i := range cfg.Policy.Rules {
+		keys = append(keys, config.SelectorKeys(cfg.Policy.Rules[i].ServiceSelector)...)
+	}
+	return keys
 }
 
 // IsController reports whether ccmUsers names the user.
@@ -43,36 +101,68 @@ func IsController(cfg *config.Config, user authenticationv1.UserInfo) bool {
 	return user.Username != "" && cfg.Policy.CCMUsers.Match(user.Username)
 }
 
-// Mode governs findings that belong to no rule. It is the strictest among the matching rules,
-// or the policy's own when none matches. The exempt are warned at most.
-func (s Scope) Mode() config.Mode {
-	if len(s.rules) == 0 {
-		if s.exempt && s.cfg.Policy.Mode == config.ModeEnforce {
-			return config.ModeWarn
+func (s Scope) rulesWhere(keep func(cover) bool) (rules []*config.Rule) {
+	for _, c := range s.covers {
+		if keep(c) {
+			rules = append(rules, c.Rule)
 		}
-		return s.cfg.Policy.Mode
 	}
-	strictest := 0
-	for _, rule := range s.rules {
-		strictest = max(strictest, slices.Index(strictness, rule.Mode))
-	}
-	return strictness[strictest]
+	return rules
 }
 
-// Enforced reports whether a matching rule is in enforce mode.
-func (s Scope) Enforced() bool { return len(s.rules) > 0 && s.Mode() == config.ModeEnforce }
+// Rules returns the rules that cover the Service, in the config's order. That includes those that an exception lifts.
+func (s Scope) Rules() []*config.Rule { return s.rulesWhere(func(cover) bool { return true }) }
 
-// Forbids reports whether a matching rule keeps users from setting an annotation.
+// QuotaRules returns the rules whose quota, if they have one, limits the Service in its QuotaNamespace.
+func (s Scope) QuotaRules() []*config.Rule {
+	return s.rulesWhere(func(c cover) bool { return c.quota && c.exception == nil })
+}
+
+// Exception returns the exception that lifts a rule from the Service, if any.
+func (s Scope) Exception(rule *config.Rule) *config.Exception {
+	if at := slices.IndexFunc(s.covers, func(c cover) bool { return c.Rule == rule }); at >= 0 {
+		return s.covers[at].exception
+	}
+	return nil
+}
+
+// Exceptions returns those that lift a rule from the Service.
+func (s Scope) Exceptions() (exceptions []*config.Exception) {
+	for _, c := range s.covers {
+		if c.exception != nil && !slices.Contains(exceptions, c.exception) {
+			exceptions = append(exceptions, c.exception)
+		}
+	}
+	return exceptions
+}
+
+// Forbids reports whether a matching rule keeps users from setting an annotation. An exception makes no difference:
+// what lbshim takes for its own would outlast it.
 func (s Scope) Forbids(key string) bool {
-	return slices.ContainsFunc(s.rules, func(rule *config.Rule) bool { return rule.ForbidAnnotations.Match(key) })
+	return slices.ContainsFunc(s.covers, func(c cover) bool { return c.ForbidAnnotations.Match(provider.AnnotationOf(key)) })
 }
 
 // Default returns the first default that a matching rule gives for an intent. It is unset when none does.
 func (s Scope) Default(name provider.Intent) intent.Value {
-	for _, rule := range s.rules {
-		if value := intent.Default(name, &rule.Defaults); value != "" {
+	for _, c := range s.covers {
+		if value := intent.Default(name, &c.Defaults); value != "" && c.defaults {
 			return value
 		}
 	}
 	return ""
+}
+
+// AnnotationDefaults returns the first default for each setting, but none that is for another provider.
+func (s Scope) AnnotationDefaults(serving provider.Selection) map[string]string {
+	defaults := map[string]string{}
+	given := func(key string) bool { _, ok := defaults[key]; return ok }
+	for _, c := range s.covers {
+		for key, value := range c.Defaults.Annotations {
+			providers := s.cfg.Providers()
+			if c.defaults && !slices.ContainsFunc(providers.Spellings(key), given) && !providers.IsForeign(key, serving) {
+				defaults[key] = value
+			}
+		}
+	}
+	return defaults
 }

@@ -21,11 +21,12 @@ var builtIn = []*vendor{
 	&civo,
 	&aws,
 	&azure,
+	&gke,
+	&cilium,
+	&kubeVIP,
 	&exoscale,
 	&cloudscale,
 	&avi,
-	&kubeVIP,
-	&cilium,
 	&k3s,
 }
 

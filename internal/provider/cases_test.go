@@ -134,7 +134,8 @@ func TestReportedCases(t *testing.T) {
 			if got := patchedIPMode(cfg, p, svc); got != tc.ipMode {
 				t.Errorf("ipMode: got %q, want %q", got, tc.ipMode)
 			}
-			findings := p.Check(svc)
+			findings := append(p.Check(svc), p.CheckSourceRanges(svc, nil)...)
+			finding.Sort(findings)
 			var worst finding.Severity
 			if len(findings) > 0 && (tc.worst != "" || findings[0].Severity != finding.Note) {
 				worst = findings[0].Severity

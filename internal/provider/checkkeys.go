@@ -21,18 +21,21 @@ func checkKeys(s service, out *report) {
 }
 
 func checkKnownKey(s service, k *key, name, value string, out *report) {
-	if !s.atLeast(k.since) {
+	if s.provider.tooNew[k.name] {
 		s.provider.warnTooNew(k, name, out)
 		return
 	}
 	if k.deprecated != "" && s.atLeast(k.deprecatedSince) {
 		out.warnf(codeDeprecatedKey, name, "this key is deprecated; %s", k.deprecated)
 	}
-	if k.value.accepts(value) {
+	if k.value.accepts(value) && k.documented.accepts(value) {
 		return
 	}
 	quoted, want := finding.Quote(value), k.value.want
 	switch {
+	case k.value.accepts(value):
+		out.warnf(codeInvalidValue, name, "%s is outside what the vendor documents, so expect it to be refused; use %s",
+			quoted, k.documented.want)
 	case k.readIf != nil && !k.readIf(s):
 		out.warnf(codeIgnoredValue, name,
 			"%s is not valid, though the controller does not get to it with the present settings; use %s", quoted, want)
@@ -43,6 +46,8 @@ func checkKnownKey(s service, k *key, name, value string, out *report) {
 		out.warnf(codeIgnoredValue, name, "the controller does not know %s and takes it for off; use %s", quoted, want)
 	case k.onBad == readAsOff:
 		out.errorf(codeIgnoredValue, name, "the controller silently takes %s for off; use %s", quoted, want)
+	case k.onBad == misread:
+		out.errorf(codeIgnoredValue, name, "the controller does not take %s, so %s; use %s", quoted, k.instead, want)
 	case k.onBad == readAsDefault:
 		out.warnf(codeIgnoredValue, name, "the controller silently uses its default in place of %s; use %s", quoted, want)
 	default:
@@ -52,10 +57,14 @@ func checkKnownKey(s service, k *key, name, value string, out *report) {
 }
 
 func (p *Provider) warnTooNew(k *key, name string, out *report) {
+	since := k.since
+	if p.atLeast(since) {
+		since += ", but not in " + strings.Join(k.missingIn, ", ") + ","
+	}
 	out.warnf(codeKeyTooNew, name,
 		"the controller reads this key from %s and providerVersion is %s, so it has no effect; "+
 			"upgrade the controller or correct providerVersion",
-		k.since, finding.Plain(p.version))
+		since, finding.Plain(p.version))
 }
 
 // looksOff reports whether the author of a value meant "off".
@@ -97,7 +106,8 @@ func (s *Set) IsVendorKey(name string) bool {
 // owner returns the provider whose key this is.
 func (s *Set) owner(name string) *Provider {
 	for _, p := range s.providers {
-		if _, ok := p.vendor.cutPrefix(name); ok || p.keys.find(name) != nil {
+		_, prefixed := p.vendor.cutPrefix(name)
+		if k := p.keys.find(name); prefixed || k != nil && !k.anywhere {
 			return p
 		}
 	}

@@ -1,8 +1,11 @@
 package provider
 
 import (
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/lbshim/lbshim/internal/finding"
 )
 
 func TestMisspeltKeysGetASuggestion(t *testing.T) {
@@ -36,11 +39,15 @@ func TestMisspeltKeysGetASuggestion(t *testing.T) {
 		{VCD, "service.beta.kubernetes.io/vcloud-ssl-ports", vcdSSLPorts},
 	} {
 		p := providerAt(t, tc.provider, "", nil)
-		got := p.Check(Fixture{Keys: Keys{tc.given: "x"}, Ports: "80@tcp"}.Service(p))
+		got := withoutNotes(p.Check(Fixture{Keys: Keys{tc.given: "x"}, Ports: "80@tcp"}.Service(p)))
 		if len(got) != 1 || got[0].Severity != "warning" || got[0].Code != codeUnknownKey || !strings.HasSuffix(got[0].Message, "did you mean "+tc.meant+"?") {
 			t.Errorf("%s: want a warning that suggests %s, got %v", tc.given, tc.meant, got)
 		}
 	}
+}
+
+func withoutNotes(findings []finding.Finding) []finding.Finding {
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Note })
 }
 
 // otherToolsKeys are common on Services, and several end like a vendor's key.
@@ -53,7 +60,7 @@ var otherToolsKeys = Keys{
 
 func TestOtherToolsKeysAreNotJudged(t *testing.T) {
 	for _, p := range managedProviders(t) {
-		if got := p.Check(Fixture{Keys: otherToolsKeys, Ports: "80@tcp"}.Service(p)); len(got) > 0 {
+		if got := withoutNotes(p.Check(Fixture{Keys: otherToolsKeys, Ports: "80@tcp"}.Service(p))); len(got) > 0 {
 			t.Errorf("%s: got %v", p.Name(), got)
 		}
 	}
@@ -95,14 +102,14 @@ func TestSuggestionsForShortAndBareNames(t *testing.T) {
 		p := providerAt(t, tc.provider, "", nil)
 		svc := Fixture{}.Service(p)
 		svc.Annotations = Keys{tc.given: "x"}
-		if got := p.Check(svc); len(got) != 1 || got[0].Code != codeUnknownKey || !strings.Contains(got[0].Message, tc.says) {
+		if got := withoutNotes(p.Check(svc)); len(got) != 1 || got[0].Code != codeUnknownKey || !strings.Contains(got[0].Message, tc.says) {
 			t.Errorf("%s: want %q, got %v", tc.given, tc.says, got)
 		}
 	}
 	for _, p := range managedProviders(t) {
 		svc := Fixture{Ports: "80@tcp"}.Service(p)
 		svc.Annotations = Keys{"name": "a", "type": "a", "id": "a", "hostname": "a", "location": "a", "protocol": "a", "algorithm": "a", "description": "a"}
-		if got := p.Check(svc); len(got) > 0 {
+		if got := withoutNotes(p.Check(svc)); len(got) > 0 {
 			t.Errorf("%s: got %v", p.Name(), got)
 		}
 	}

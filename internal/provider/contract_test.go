@@ -16,8 +16,11 @@ import (
 )
 
 // supported lists the requests that each provider honours on a new, plain Service. It must refuse all others.
-// A provider that is left alone has no row.
+// A provider that is left alone honours only what is known to hold already.
 var supported = map[provider.Name]string{
+	provider.Exoscale:     "proxy=none l4=true clientIP=false",
+	provider.K3s:          "proxy=none l4=true clientIP=false",
+	provider.AWS:          "proxy=none proxy=true proxy=v1 l4=true l4=false clientIP=false",
 	provider.Scaleway:     "proxy=none proxy=true proxy=v1 proxy=v2 l4=true l4=false clientIP=false address",
 	provider.Hetzner:      "proxy=none proxy=true l4=true l4=false clientIP=false address",
 	provider.VCD:          "proxy=none l4=true clientIP=false address",
@@ -29,6 +32,10 @@ var supported = map[provider.Name]string{
 	provider.CloudStack:   "proxy=none proxy=true proxy=v1 l4=true clientIP=false address",
 	provider.OCI:          "proxy=none proxy=true proxy=v1 proxy=v2 l4=true l4=false clientIP=false address",
 	provider.Civo:         "proxy=none proxy=true proxy=v1 proxy=v2 l4=true l4=false clientIP=false address",
+	provider.Azure:        "proxy=none l4=true clientIP=true clientIP=false",
+	provider.GKE:          "proxy=none l4=true clientIP=true clientIP=false",
+	provider.KubeVIP:      "proxy=none l4=true clientIP=true clientIP=false address",
+	provider.Cilium:       "proxy=none l4=true clientIP=true clientIP=false address",
 }
 
 func forEachProvider(t *testing.T, test func(t *testing.T, cfg *config.Config, p *provider.Provider)) {
@@ -71,7 +78,7 @@ func TestContractIntentsReadBackOrAreRefused(t *testing.T) {
 func problems(findings []finding.Finding) string {
 	var text string
 	for _, f := range findings {
-		if f.Severity != finding.Note && f.Code != "local-policy-needs-pod" {
+		if f.Severity != finding.Note {
 			text += fmt.Sprintln(f)
 		}
 	}
@@ -124,7 +131,8 @@ func TestContractPassThroughNeverGetsProxy(t *testing.T) {
 	}{
 		{provider: provider.MetalLB},
 		{provider: provider.OpenStack, defaults: map[string]string{"lb-provider": "ovn"}},
-		{provider: provider.Azure},
+		{provider: provider.Azure, keys: keys{"disable-load-balancer-floating-ip": "false"}},
+		{provider: provider.GKE},
 		{provider: provider.KubeVIP},
 		{provider: provider.Cilium},
 		{provider: provider.DigitalOcean, keys: keys{"type": ""}},
@@ -146,5 +154,19 @@ func TestContractPassThroughNeverGetsProxy(t *testing.T) {
 				t.Fatalf("%s with %v: got %s by %+v", tc.provider, svc.Annotations, mode, decision)
 			}
 		}
+	}
+}
+
+func TestAzureWithoutFloatingIPGetsProxyOnlyOnRequest(t *testing.T) {
+	cfg, p := configFor(t, provider.Azure)
+	cfg.IPMode.When = append(cfg.IPMode.When, config.TriggerAlways)
+	sel := provider.Selection{Provider: p}
+	svc := fixture{Keys: keys{"disable-load-balancer-floating-ip": "true", "pls-create": "true", "pls-proxy-protocol": "true"}, Status: ip}.Service(p)
+	if mode, decision := ipmode.Predict(cfg, svc, sel); mode != corev1.LoadBalancerIPModeVIP || decision.Action != ipmode.Revert {
+		t.Errorf("unasked: got %s by %+v", mode, decision)
+	}
+	svc.Annotations[api.AnnotationIPMode] = "Proxy"
+	if mode, decision := ipmode.Predict(cfg, svc, sel); mode != corev1.LoadBalancerIPModeProxy {
+		t.Errorf("asked: got %s by %+v", mode, decision)
 	}
 }

@@ -57,7 +57,7 @@ type ProxyMatch struct {
 // Validate returns what is wrong with the declaration.
 func (c Custom) Validate(path *field.Path) field.ErrorList {
 	var errs field.ErrorList
-	if c.Name == Auto || slices.Contains(Names(), c.Name) {
+	if IsReserved(c.Name) {
 		errs = append(errs, field.Invalid(path.Child("name"), c.Name, "a built-in provider has this name; choose another"))
 	}
 	errs = append(errs, invalidIf(path.Child("name"), string(c.Name), validation.IsDNS1123Label(string(c.Name)))...)

@@ -50,7 +50,7 @@ type KeyDescription struct {
 }
 
 var badValueEffects = map[badValue]string{fails: "fails", readAsOff: "read as off",
-	readAsDefault: "read as the default", unchecked: "not checked"}
+	readAsDefault: "read as the default", unchecked: "not checked", misread: "silently misread"}
 
 // Describe returns every provider's description: the custom ones, then the built-in ones.
 func (s *Set) Describe() []Description {

@@ -12,7 +12,7 @@ import (
 // IsField tells the two fields that lbshim may write from annotations. Both kinds are settings, named by a key.
 func IsField(key string) bool { return key == FieldTrafficPolicy || key == FieldLoadBalancerIP }
 
-// Setting reads an annotation or a field. externalTrafficPolicy Cluster is unset, because the API server fills it in.
+// Setting reads an annotation, an item or a field. externalTrafficPolicy Cluster is unset, because the API server fills it in.
 func Setting(svc *corev1.Service, key string) (value string, ok bool) {
 	switch key {
 	case FieldTrafficPolicy:
@@ -20,6 +20,10 @@ func Setting(svc *corev1.Service, key string) (value string, ok bool) {
 		return string(policy), policy != "" && policy != corev1.ServiceExternalTrafficPolicyCluster
 	case FieldLoadBalancerIP:
 		return svc.Spec.LoadBalancerIP, svc.Spec.LoadBalancerIP != ""
+	}
+	if annotation, _, isItem := cutItemKey(key); isItem {
+		value, ok = Items(annotation, svc.Annotations[annotation])[key]
+		return value, ok
 	}
 	value, ok = svc.Annotations[key]
 	return value, ok
@@ -46,6 +50,8 @@ func (e Edit) Apply(svc *corev1.Service) {
 			svc.Spec.LoadBalancerIP = value
 		case key == FieldTrafficPolicy:
 			svc.Spec.ExternalTrafficPolicy = cmp.Or(corev1.ServiceExternalTrafficPolicy(value), corev1.ServiceExternalTrafficPolicyCluster)
+		case AnnotationOf(key) != key:
+			editItem(svc, key, value, set).Apply(svc)
 		case set:
 			metav1.SetMetaDataAnnotation(&svc.ObjectMeta, key, value)
 		default:

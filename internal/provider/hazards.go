@@ -15,13 +15,13 @@ const (
 	codeHostnameLoop        finding.Code = "hostname-dns-loop"
 	codeHostnamePassThrough finding.Code = "hostname-on-pass-through"
 	codeVIPBypass           finding.Code = "vip-bypasses-load-balancer"
-	codeSourceRanges        finding.Code = "source-ranges-block-pods"
 	codeTLSToTLSBackend     finding.Code = "plaintext-to-tls-backend"
 	codeHTTPOnTLSPort       finding.Code = "http-on-tls-port"
 	codeTLSOnHTTPPort       finding.Code = "tls-on-http-port"
 	codeProxyOnUDP          finding.Code = "proxy-protocol-on-udp"
 	codeAddressFamily       finding.Code = "address-family-mismatch"
 	codeNoNodePort          finding.Code = "no-node-port"
+	codeClientIPLost        finding.Code = "client-ip-not-preserved"
 	codePrivateAddressInDNS finding.Code = "private-address-in-dns"
 )
 
@@ -30,11 +30,16 @@ const externalDNSHostname = "external-dns.alpha.kubernetes.io/hostname"
 // checkHazards finds the faults that follow from the load balancer that was read, whoever builds it.
 func checkHazards(s service, r Reading, out *report) {
 	checkHostname(s, r, out)
-	checkSourceRanges(s, r, out)
+	checkIgnoredRanges(s, out)
 	checkAskedVIP(s, r, out)
 	checkSpecIP(s, out)
 	checkFamilies(s, r, out)
 	checkNodePorts(s, r, out)
+	if r.Path == PathProxying && s.local() && !r.PreservesClientIP && !r.AnyProxy() && !r.AnyHTTP() {
+		out.notef(codeClientIPLost, FieldTrafficPolicy,
+			"this load balancer makes its own connections, so even with Local the backend sees its address and not the client's; "+
+				"if you need the client's, use the PROXY protocol where there is one")
+	}
 	for _, port := range r.Ports {
 		checkPort(s, r.cause, port, out)
 	}
@@ -67,7 +72,7 @@ func checkHostname(s service, r Reading, out *report) {
 			"%s takes the IP out of the status, which hangs outside traffic if this load balancer passes packets "+
 				"through, as is assumed; state its real type, or set providerVersion if the controller is older",
 			finding.Quote(value))
-	} else if r.Path == PathPassThrough {
+	} else if r.Path == PathPassThrough && !r.cause.toNodePorts {
 		out.warnf(codeHostnamePassThrough, name,
 			"%s takes the IP out of the status, and nodes need it there to accept this load balancer's packets, "+
 				"so outside traffic is likely to hang; remove the key", finding.Quote(value))
@@ -86,40 +91,6 @@ func checkHostname(s service, r Reading, out *report) {
 		}
 	}
 }
-
-func checkSourceRanges(s service, r Reading, out *report) {
-	field, ranges := fieldSourceRanges, strings.Join(s.Spec.LoadBalancerSourceRanges, ",")
-	if standard := s.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]; ranges == "" && standard != "" {
-		field, ranges = corev1.AnnotationLoadBalancerSourceRangesKey, standard
-	}
-	if v := s.provider.vendor; v.ignoresSourceRanges {
-		if restricts(ranges) {
-			out.warnf(codeNoEffect, field,
-				"%s does not limit clients to %s, so anyone can connect through the load balancer; "+
-					"filter them in a firewall or in the backend",
-				v.title, finding.Quote(ranges))
-		}
-		ranges = ""
-	}
-	if r.Path != PathProxying || r.HostnameOnly || !r.AnyProxy() && !r.AnyTLS() {
-		return
-	}
-	limited := restricts(ranges)
-	if k := s.provider.keyAbout(topicSourceRanges); ranges == "" && k != nil {
-		field, ranges = k.name, s.get(k.name)
-		limited = restricts(ranges)
-		if ranges != "" && k.limitsClients != nil {
-			limited = k.limitsClients(s)
-		}
-	}
-	if limited {
-		out.warnf(codeSourceRanges, field,
-			"with ipMode Proxy, pods reach this Service through the load balancer, which admits only %s; "+
-				"make sure that this covers the cluster's outgoing addresses", finding.Quote(ranges))
-	}
-}
-
-func restricts(ranges string) bool { return ranges != "" && !strings.Contains(ranges, "0.0.0.0/0") }
 
 func checkSpecIP(s service, out *report) {
 	switch ip, p := s.Spec.LoadBalancerIP, s.provider; {
@@ -153,7 +124,7 @@ func checkFamilies(s service, r Reading, out *report) {
 	}
 	first := r.Addresses[0]
 	switch policy, families := s.familyPolicy(), s.Spec.IPFamilies; {
-	case policy == corev1.IPFamilyPolicyRequireDualStack && len(r.Addresses) == 1:
+	case policy == corev1.IPFamilyPolicyRequireDualStack && len(r.Addresses) == 1 && !s.provider.vendor.completesFamilies:
 		out.addf(severity, codeAddressFamily, field,
 			"the Service requires both IP families and requests only %s; request one address of each family, "+
 				"or make it single-stack",
@@ -174,7 +145,7 @@ func checkFamilies(s service, r Reading, out *report) {
 func checkNodePorts(s service, r Reading, out *report) {
 	allocate := s.Spec.AllocateLoadBalancerNodePorts
 	// A custom provider's load balancer may connect to pods.
-	if allocate == nil || *allocate || r.Path != PathProxying || s.provider.vendor.source == "" {
+	if allocate == nil || *allocate || r.Path != PathProxying || r.cause.toPods || s.provider.vendor.source == "" {
 		return
 	}
 	for _, read := range r.Ports {

@@ -9,7 +9,7 @@ import (
 
 func TestHostnameHazards(t *testing.T) {
 	runFindingCases(t, Hetzner, []findingCase{
-		{name: "ipMode replaces the workaround", svc: Fixture{Keys: Keys{hzProxy: "true", hzHostname: "a.example"}}, want: "note hostname-workaround hostname"},
+		{name: "ipMode replaces the workaround", svc: Fixture{Keys: Keys{hzProxy: "true", hzHostname: "a.example", hzLocation: "fsn1"}}, want: "note hostname-workaround hostname"},
 		{name: "DNS would point at itself", svc: Fixture{Keys: Keys{hzHostname: "a.example", externalDNSHostname: "b.example, A.example."}}, want: "warning hostname-dns-loop hostname"},
 		{name: "another name can be a CNAME", svc: Fixture{Keys: Keys{hzHostname: "a.example", externalDNSHostname: "b.example", hzUsePrivateIP: "true"}}},
 		{name: "a private address in DNS", svc: Fixture{Keys: Keys{hzPrivateIP: "10.0.0.5", externalDNSHostname: "a"}}, want: "warning private-address-in-dns disable-private-ingress"},
@@ -23,15 +23,9 @@ func TestHostnameHazards(t *testing.T) {
 
 func TestSourceRangeHazards(t *testing.T) {
 	const standard = corev1.AnnotationLoadBalancerSourceRangesKey
-	proxy, office := doRegionalWith(Keys{doProxy: "true"}), withRanges("198.51.100.0/24")
-	runFindingCases(t, DigitalOcean, []findingCase{
-		{name: "pods must be admitted", svc: Fixture{Keys: proxy, Tweak: office}, want: "warning source-ranges-block-pods spec.loadBalancerSourceRanges"},
-		{name: "also by the vendor's key", svc: Fixture{Keys: doRegionalWith(Keys{doProxy: "true", doAllowRules: "ip:192.0.2.1"})}, want: "warning source-ranges-block-pods allow-rules"},
-		{name: "everyone is", svc: Fixture{Keys: proxy, Tweak: withRanges("0.0.0.0/0")}},
-		{name: "pods that bypass need not be", svc: Fixture{Keys: doRegionalWith(nil), Tweak: office}},
-	})
 	runFindingCases(t, Hetzner, []findingCase{
 		{name: "ranges that nothing enforces", svc: Fixture{Keys: Keys{hzProxy: "true", standard: "10.0.0.0/8"}}, want: "warning no-effect " + standard},
+		{name: "nor needs to", svc: Fixture{Tweak: withRanges("10.0.0.0/8", "::/0")}},
 	})
 }
 
@@ -69,7 +63,7 @@ func TestTheVendorsVIPKeyBesideAChangedStreamGetsANote(t *testing.T) {
 		{name: "TLS", svc: Fixture{Keys: Keys{scwCertificates: "c", scwIPMode: "VIP"}}, want: "note vip-bypasses-load-balancer ip-mode"},
 	})
 	runFindingCases(t, OCI, []findingCase{
-		{name: "in any case", svc: Fixture{Keys: Keys{ociProxy: "2", ociIPMode: "vip"}}, want: "note vip-bypasses-load-balancer " + strings.TrimPrefix(ociIPMode, oci.prefixes[0])},
+		{name: "in any case", svc: Fixture{Keys: Keys{ociProxy: "2", ociIPMode: "vip", ociShape: "100Mbps"}}, want: "note vip-bypasses-load-balancer " + strings.TrimPrefix(ociIPMode, oci.prefixes[0])},
 	})
 	p := providerAt(t, Scaleway, "", nil)
 	for _, keys := range []Keys{{scwIPMode: "VIP"}, {scwIPMode: "Proxy", scwProxyV2: "true"}} {

@@ -64,6 +64,12 @@ func (f Fixture) Service(p *Provider) *corev1.Service {
 	return svc
 }
 
+func (k Keys) and(more Keys) Keys {
+	all := maps.Clone(k)
+	maps.Copy(all, more)
+	return all
+}
+
 func (k Keys) under(v *vendor) map[string]string {
 	if k == nil {
 		return nil
@@ -123,6 +129,10 @@ func Stored(svc *corev1.Service) *corev1.Service {
 
 func withFamilies(policy corev1.IPFamilyPolicy, families ...corev1.IPFamily) func(*corev1.Service) {
 	return func(svc *corev1.Service) { svc.Spec.IPFamilyPolicy, svc.Spec.IPFamilies = &policy, families }
+}
+
+func ofClass(class string) func(*corev1.Service) {
+	return func(svc *corev1.Service) { svc.Spec.LoadBalancerClass = &class }
 }
 
 func withRanges(ranges ...string) func(*corev1.Service) {

@@ -1,6 +1,9 @@
 package provider
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // key is one annotation that a controller reads or writes.
 type key struct {
@@ -13,23 +16,35 @@ type key struct {
 
 	value valueType
 	onBad badValue
+	// documented, when set, is the part of value that the cloud is known to take. The rest is a warning.
+	documented valueType
+	// instead is the result of a misread value. It completes the sentence "the controller does not take it, so ...".
+	instead string
 	// readIf, when set, says whether the controller gets as far as a bad value on this Service.
 	// One that it never parses is only a warning.
 	readIf func(s service) bool
-	// limitsClients, when set, says whether a list of clients that is more than ranges shuts some out.
-	limitsClients func(s service) bool
+	// filter reads a list of clients that is not just ranges joined by commas. It returns nil for no limit.
+	filter func(s service) clientFilter
 
 	// since is the first version that reads the key. Older ones see it as unset.
 	since string
+	// missingIn are later versions that do not, as they came out before the key was backported.
+	missingIn []string
 	// deprecated says what to use in its place.
 	deprecated string
+	// successor is the key that sets the same thing as this deprecated one, if any does.
+	successor string
 	// deprecatedSince, when set, is the first version that has the replacement.
 	deprecatedSince string
 	// writtenBack is set when the controller writes the key to the Service.
 	writtenBack bool
+	// anywhere is set for a key of something other than the load balancer, which other providers must not call foreign.
+	anywhere bool
 	// creationOnly is set when a change does not reach a live load balancer.
 	creationOnly bool
-	topic        topic
+	// rereadIf, when set, says whether an edit makes the controller read a creationOnly key after all.
+	rereadIf func(old, s service) bool
+	topic    topic
 
 	// undoTo is the value that Undo leaves, where removing the key does not turn the feature off.
 	undoTo string
@@ -49,6 +64,8 @@ const (
 	readAsDefault
 	// unchecked goes to the cloud's API as it is, with an unverified result: a warning.
 	unchecked
+	// misread silently gives another result, which the key's instead names: an error.
+	misread
 )
 
 // topic is what a key is about, as a set of bits. It ties a key to an intent, and to its equivalents on other clouds.
@@ -80,9 +97,14 @@ const (
 
 // plainKeys declares keys that have nothing but a type, and whose bad values fail.
 func plainKeys(prefix string, value valueType, names ...string) []key {
-	keys := make([]key, len(names))
+	return keysLike(key{value: value}, prefix, names...)
+}
+
+// keysLike declares keys that differ only in their names.
+func keysLike(like key, prefix string, names ...string) []key {
+	keys := slices.Repeat([]key{like}, len(names))
 	for i, name := range names {
-		keys[i] = key{name: prefix + name, value: value}
+		keys[i].name = prefix + name
 	}
 	return keys
 }

@@ -9,8 +9,8 @@ import (
 
 func TestLeftAloneReadings(t *testing.T) {
 	for name, want := range map[Name]string{
-		AWS: "unknown hostname-only", Avi: "unknown", Cloudscale: "unknown native",
-		Azure: "pass-through", Exoscale: "pass-through", KubeVIP: "pass-through", Cilium: "pass-through", K3s: "pass-through",
+		Avi: "unknown", Cloudscale: "unknown native",
+		Exoscale: "pass-through", K3s: "pass-through",
 	} {
 		runReadCases(t, name, []readCase{{name: string(name), want: want}})
 	}
@@ -18,6 +18,14 @@ func TestLeftAloneReadings(t *testing.T) {
 		{name: "cloudscale's own annotation", svc: Fixture{Keys: Keys{"ip-mode": "VIP"}}, want: "unknown asked=VIP"},
 		{name: "cloudscale before it knew ipMode", version: "1.0.0", svc: Fixture{Keys: Keys{"ip-mode": "Proxy"}}, want: "unknown"},
 	})
+}
+
+func TestARefusalAdvisesOnlyWhatTheVendorHas(t *testing.T) {
+	runWriteCases(t, K3s, []writeCase{
+		{name: "PROXY", write: askProxy(ProxyOn), refused: "remove the annotation"},
+		{name: "client IP", write: askClientIP(true), refused: "externalTrafficPolicy"},
+	})
+	runWriteCases(t, Cloudscale, []writeCase{{name: "a proxy has keys", write: askProxy(ProxyOn), refused: "own annotations"}})
 }
 
 func TestLeftAloneKeysAreForeignElsewhere(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -46,6 +47,68 @@ func TestProvidersPageIsCurrent(t *testing.T) {
 	}
 	if got, err := os.ReadFile(pagePath); err != nil || string(got) != want {
 		t.Errorf("docs/providers.md is stale or missing (read error: %v); regenerate it with: %s", err, pageCommand)
+	}
+}
+
+// The README's table shows what each provider's writers do with a new Service.
+func TestProvidersPageInTheReadmeIsCurrent(t *testing.T) {
+	const path, begin, end = "../../README.md", "<!-- Generated: " + pageCommand + " -->\n\n", "<!-- End of the generated table -->"
+	readme, err := os.ReadFile(path)
+	head, rest, _ := strings.Cut(string(readme), begin)
+	_, tail, found := strings.Cut(rest, end)
+	if err != nil || !found {
+		t.Fatalf("README.md has no generated table (read error: %v)", err)
+	}
+	want := head + begin + intentTable(t) + end + tail
+	if *updatePage {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if string(readme) != want {
+		t.Errorf("the table in README.md is stale; regenerate it with: %s", pageCommand)
+	}
+}
+
+// intentTable has one row for all the providers that take the same requests.
+func intentTable(t *testing.T) string {
+	var rows [][]string
+	add := func(title string, p *Provider, f Fixture) {
+		cells := intentCells(p, f)
+		if at := slices.IndexFunc(rows, func(row []string) bool { return slices.Equal(row[1:], cells) }); at >= 0 {
+			rows[at][0] += ", " + title
+		} else {
+			rows = append(rows, append([]string{title}, cells...))
+		}
+	}
+	for _, p := range managedProviders(t) {
+		if p.Name() == AWS {
+			add("`aws` NLB", p, Fixture{Keys: Keys{"type": "nlb-ip"}})
+			add("`aws` Classic", p, Fixture{})
+		} else {
+			add(codeSpans(string(p.Name())), p, Fixture{})
+		}
+	}
+	var p page
+	p.table([]string{"Provider", "`proxy-protocol`", "`preserve-client-ip`", "`ip-pool`", "`l4-mode`"}, rows)
+	return p.String()
+}
+
+func intentCells(p *Provider, f Fixture) []string {
+	takes := func(write writer) bool { _, err := write(p, f.Service(p)); return err == nil }
+	either := func(holds bool, yes, no string) string { return map[bool]string{true: yes, false: no}[holds] }
+	// onlyWith names the condition under which a writer takes what it refuses on a plain Service.
+	onlyWith := func(keys Keys, write writer, condition string) string {
+		maps.Copy(keys, f.Keys)
+		_, err := write(p, Fixture{Keys: keys}.Service(p))
+		return either(err == nil, condition, "no")
+	}
+	proxy := takes(askProxy(ProxyOn))
+	return []string{
+		either(proxy, "yes", onlyWith(Keys{azureLink: "true"}, askProxy(ProxyOn), "Private Link only")),
+		either(takes(askClientIP(true)), "yes", either(proxy, "with PROXY", "no")),
+		either(takes(askAddress("10.0.0.5")) || takes(askAddress(liveIP)) || takes(askPool("blue")), "yes",
+			onlyWith(Keys{awsSubnets: "a"}, askAddress("10.0.0.5"), "new, internal, one subnet")),
+		either(takes(askL4(false)), "L4 or HTTP", "L4"),
 	}
 }
 

@@ -18,7 +18,7 @@ var sharedKeys = []string{
 	"service.beta.kubernetes.io/scw-loadbalancer-id", "service.beta.kubernetes.io/scw-loadbalancer-ip-ids",
 	"kubernetes.digitalocean.com/load-balancer-id", "loadbalancer.openstack.org/load-balancer-id",
 	"service.beta.kubernetes.io/linode-loadbalancer-reserved-ipv4", "service.beta.kubernetes.io/vultr-loadbalancer-label",
-	"kubernetes.civo.com/ipv4-address",
+	"kubernetes.civo.com/ipv4-address", "service.beta.kubernetes.io/aws-load-balancer-eip-allocations",
 }
 
 func randomService(random *rand.Rand, i int) *corev1.Service {
@@ -93,5 +93,19 @@ func TestAPortConflictIsFoundAmongManyThatShareAnAddress(t *testing.T) {
 	}
 	if found := sel.Provider.CheckPeers(late, index.Of(late, sel)); len(found) != 1 {
 		t.Errorf("got %v", found)
+	}
+}
+
+func TestAPortConflictIsFoundAmongManyThatShareALabel(t *testing.T) {
+	p := providerAt(t, Vultr, "", nil)
+	index, sel := PeerIndex{}, Selection{Provider: p}
+	onPort := func(name string, port int) *corev1.Service {
+		return Fixture{Name: "team-a/" + name, Ports: fmt.Sprint(port), Keys: Keys{"label": "edge"}}.Service(p)
+	}
+	for i := range 100 {
+		index.Add(onPort(fmt.Sprint("web-", i), 1000+i), sel)
+	}
+	if late := onPort("late", 1099); len(p.CheckPeers(late, index.Of(late, sel))) != 1 {
+		t.Error("the conflict with the last Service is not found")
 	}
 }

@@ -39,6 +39,7 @@ var Requests = []Request{
 var sampleValues = []string{
 	"", "true", "True", "false", "1", "0", "*", "yes", "none", "v1", "v2", "2", "80", "443", "80,443", "80, x", "443:a;b", "15s",
 	"tcp", "udp", "http", "https", "http2", "HTTP", "REGIONAL", "REGIONAL_NETWORK", "nlb", "Proxy", "VIP", "send-proxy", "cookies", "managed",
+	"ip", "proxy_protocol_v2.enabled=true", "preserve_client_ip.enabled=false",
 	"192.0.2.1", "192.0.2.1,2001:db8::1", "10.0.0.0/24", "zone/id", `{"proxy-protocol":"v2"}`, `{"protocol":"https"}`, "a\n\x1b[31m",
 }
 
@@ -54,6 +55,8 @@ func RandomService(random *rand.Rand, p *Provider) *corev1.Service {
 		odds := 30
 		if k.topic&(topicProxy|topicClientIP|topicL4|topicCertificate|topicPool) != 0 || k.undoKeeps {
 			odds = 3
+		} else if slices.Contains([]string{awsType, awsTargetType, awsGroupAttributes}, k.name) {
+			odds = 2
 		}
 		if random.IntN(odds) != 0 {
 			continue
@@ -64,7 +67,11 @@ func RandomService(random *rand.Rand, p *Provider) *corev1.Service {
 		}
 		f.Keys[instanceOf(k)] = value
 	}
-	return f.Service(p)
+	svc := f.Service(p)
+	if classes := p.vendor.classes; len(classes) > 0 && random.IntN(2) == 0 {
+		svc.Spec.LoadBalancerClass = new(pick(random, classes))
+	}
+	return svc
 }
 
 // instanceOf turns the name of a family of keys into that for port 80.
@@ -72,7 +79,10 @@ func instanceOf(k key) string {
 	if k.matches == nil {
 		return k.name
 	}
-	return k.name[:strings.LastIndex(k.name, "-")+1] + "80"
+	if strings.Contains(k.name, "<port>") {
+		return strings.NewReplacer("<protocol>", "TCP", "<port>", "80").Replace(k.name)
+	}
+	return k.name[:strings.LastIndexAny(k.name, "-.")+1] + "80"
 }
 
 func managedProviders(t testing.TB) []*Provider {

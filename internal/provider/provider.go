@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/finding"
@@ -31,7 +33,7 @@ func newProvider(v *vendor, set *Set, version string, defaults map[string]string
 	p.release, _ = parseRelease(version)
 	for i := range v.keys {
 		k := &v.keys[i]
-		if !p.atLeast(k.since) {
+		if !p.atLeast(k.since) || slices.ContainsFunc(k.missingIn, p.is) {
 			p.tooNew[k.name] = true
 		}
 		if k.topic&topicAddress != 0 {
@@ -63,6 +65,9 @@ func (p *Provider) RewritesIPMode() bool {
 // AppliesEveryEdit reports whether no setting ever lingers on a load balancer after a successful sync.
 func (p *Provider) AppliesEveryEdit() bool { return p.vendor.appliesEveryEdit }
 
+// ClassIsLate reports whether a new Service may get its class between two calls of lbshim's mutating webhook.
+func (p *Provider) ClassIsLate() bool { return p.vendor.classIsLate }
+
 // HasKey reports whether the annotation is in the provider's table.
 func (p *Provider) HasKey(name string) bool { return p.keys.find(name) != nil }
 
@@ -87,7 +92,7 @@ func (p *Provider) Read(svc *corev1.Service) Reading {
 	r := p.vendor.read(s)
 	r.AdoptionKeys = s.appendNonEmpty(r.AdoptionKeys, p.adoptionKeys)
 	r.AddressFields = s.appendNonEmpty(r.AddressFields, p.addressKeys)
-	if ip := s.specIP(); ip != "" {
+	if ip := s.specIP(); ip != "" && !r.specIPOutranked {
 		r.AddressFields = append(r.AddressFields, FieldLoadBalancerIP)
 		if address, ok := parseAddress(ip); ok {
 			r.Addresses = append(r.Addresses, address)
@@ -120,6 +125,11 @@ func (p *Provider) Check(svc *corev1.Service) []finding.Finding {
 	if p.vendor.check != nil {
 		p.vendor.check(s, r, &out)
 	}
+	if r.cause.skipped {
+		for i := range out.findings {
+			out.findings[i].Severity = finding.Note
+		}
+	}
 	return out.sorted()
 }
 
@@ -131,7 +141,8 @@ func (p *Provider) CheckChange(old, svc *corev1.Service) []finding.Finding {
 	}
 	var out report
 	for i := range p.vendor.keys {
-		if k := &p.vendor.keys[i]; k.creationOnly && changed(before, after, k.name) && after.get(k.name) != "" {
+		if k := &p.vendor.keys[i]; k.creationOnly && changed(before, after, k.name) && after.get(k.name) != "" &&
+			(k.rereadIf == nil || !k.rereadIf(before, after)) {
 			out.warnf(codeChangeIgnored, k.name,
 				"only a new load balancer reads this key, so the live one does not change to %s; "+
 					"recreate the Service to apply it",

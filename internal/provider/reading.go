@@ -52,6 +52,8 @@ type Reading struct {
 	PathAssumed bool
 	// PathEditable is set when an edit of the Service can change Path, which converts no live load balancer.
 	PathEditable bool
+	// ProxyOnRequest is set for a PathProxying load balancer that pods lose nothing by skipping, so that no trigger applies.
+	ProxyOnRequest bool
 	// Unsure says what setting would settle PathUnknown, or why the provider is left alone.
 	Unsure string
 	// Ports holds the ports that the controller serves.
@@ -67,6 +69,11 @@ type Reading struct {
 	NativeProxy bool
 	// HostnameOnly is set when the status will hold no IP.
 	HostnameOnly bool
+	// NeverIP is set when that is so whatever the Service says. Unsure then explains it.
+	NeverIP bool
+
+	// RefusesOwnBackends is set when a backend may be unable to call the load balancer, so Proxy needs a trigger on a port.
+	RefusesOwnBackends bool
 
 	// PreservesClientIP is set when the backend can learn the client's address, by any means.
 	PreservesClientIP bool
@@ -80,6 +87,8 @@ type Reading struct {
 	AdoptionKeys []string
 
 	cause cause
+	// specIPOutranked is set when a key takes the place of spec.loadBalancerIP, or repeats it.
+	specIPOutranked bool
 }
 
 // cause names the keys or fields behind a Reading, so that the hazards that all vendors share can point at them.
@@ -91,6 +100,20 @@ type cause struct {
 	privateAddress string
 	// udpProxyFails is set when the PROXY protocol on a UDP port is an error that the vendor's own check reports.
 	udpProxyFails bool
+	// toNodePorts is set for a pass-through load balancer that does not need its IP on the nodes.
+	toNodePorts bool
+	// toPods is set for a proxying load balancer that needs no node ports.
+	toPods bool
+	// rangesUnused says why this kind of load balancer, unlike the vendor's others, ignores the source ranges.
+	rangesUnused string
+	// skipped is set when the controller leaves the Service alone, so that no finding is more than a note.
+	skipped bool
+}
+
+// OneRequest reports whether fixed addresses are requested in one place, or in one for each family.
+func (r Reading) OneRequest() bool {
+	return len(r.AddressFields) == 1 ||
+		len(r.AddressFields) == 2 && len(r.Addresses) == 2 && r.Addresses[0].Is4() != r.Addresses[1].Is4()
 }
 
 // AnyProxy reports whether some port gets a PROXY header.

@@ -57,6 +57,14 @@ func (s service) isTrue(name string) bool {
 
 func (s service) atLeast(version string) bool { return s.provider.atLeast(version) }
 
+// class is empty for a Service without one.
+func (s service) class() string {
+	if s.Spec.LoadBalancerClass == nil {
+		return ""
+	}
+	return *s.Spec.LoadBalancerClass
+}
+
 // live reports whether the load balancer exists.
 func (s service) live() bool { return len(s.Status.LoadBalancer.Ingress) > 0 }
 
@@ -71,6 +79,11 @@ func (s service) familyPolicy() corev1.IPFamilyPolicy {
 		return corev1.IPFamilyPolicySingleStack
 	}
 	return *s.Spec.IPFamilyPolicy
+}
+
+// isIPv6Only is false for a manifest that leaves its family to the cluster.
+func (s service) isIPv6Only() bool {
+	return s.familyPolicy() == corev1.IPFamilyPolicySingleStack && slices.Contains(s.Spec.IPFamilies, corev1.IPv6Protocol)
 }
 
 // built reports whether a load balancer exists or is named, so that its kind can no longer be chosen.

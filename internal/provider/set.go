@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,8 @@ type Settings struct {
 	Default Name
 	// Version is that of Default's controller; under Auto, of whichever cloud the nodes show.
 	Version string
+	// Versions are those of any provider's controller, and win over Version.
+	Versions map[Name]string
 	// Defaults are annotations that the controller assumes through its own configuration.
 	Defaults map[string]string
 	Classes  map[string]Name
@@ -30,6 +33,9 @@ type Set struct {
 	// fallback is nil under Auto.
 	fallback *Provider
 	classes  map[string]*Provider
+	defaults map[string]string
+	// renamed pairs each deprecated key with its successor.
+	renamed [][2]string
 }
 
 // Selection is the provider that serves a Service, and how sure that is.
@@ -38,20 +44,20 @@ type Selection struct {
 	Provider *Provider
 	// Guessed is set when the nodes' providerID chose it.
 	Guessed bool
-	// UnmappedClass is set when the config does not map the Service's class.
+	// UnmappedClass is set when the config does not map the Service's class, and no provider that lbshim reads has it.
 	// Provider is then nil, or one that is left alone and known to serve that class.
 	UnmappedClass bool
 }
 
 // NewSet builds the providers for the settings.
 func NewSet(settings Settings) (*Set, error) {
-	if _, ok := parseRelease(settings.Version); !ok && settings.Version != "" {
+	if settings.Version != "" && !IsVersion(settings.Version) {
 		return nil, fmt.Errorf("providerVersion: %s is not a version such as v1.2.3", finding.Quote(settings.Version))
 	}
-	set := &Set{classes: map[string]*Provider{}}
+	set := &Set{classes: map[string]*Provider{}, defaults: settings.Defaults}
 	for _, custom := range settings.Custom {
 		v := custom.vendor()
-		if _, taken := set.Get(v.name); taken || v.name == Auto || slices.Contains(Names(), v.name) {
+		if _, taken := set.Get(v.name); taken || IsReserved(v.name) {
 			return nil, fmt.Errorf("customProviders: the name %s is taken", finding.Quote(string(v.name)))
 		}
 		p := set.add(v, settings)
@@ -60,7 +66,9 @@ func NewSet(settings Settings) (*Set, error) {
 		}
 	}
 	for _, v := range builtIn {
-		set.add(v, settings)
+		if _, declared := set.Get(v.name); !declared {
+			set.add(v, settings)
+		}
 	}
 
 	var err error
@@ -77,6 +85,14 @@ func NewSet(settings Settings) (*Set, error) {
 	return set, nil
 }
 
+// laterNames became built in after configs could declare them. A custom provider of such a name replaces the built-in one.
+var laterNames = []Name{"gke"}
+
+// IsReserved reports whether a custom provider cannot have the name.
+func IsReserved(name Name) bool {
+	return name == Auto || slices.Contains(Names(), name) && !slices.Contains(laterNames, name)
+}
+
 func (s Settings) auto() bool { return s.Default == "" || s.Default == Auto }
 
 func (s *Set) add(v *vendor, settings Settings) *Provider {
@@ -84,8 +100,13 @@ func (s *Set) add(v *vendor, settings Settings) *Provider {
 	if v.name == settings.Default || settings.auto() && len(v.providerIDs) > 0 {
 		version = settings.Version
 	}
-	p := newProvider(v, s, version, settings.Defaults)
+	p := newProvider(v, s, cmp.Or(settings.Versions[v.name], version), settings.Defaults)
 	s.providers = append(s.providers, p)
+	for i := range v.keys {
+		if k := &v.keys[i]; k.successor != "" {
+			s.renamed = append(s.renamed, [2]string{k.name, k.successor})
+		}
+	}
 	return p
 }
 
@@ -139,8 +160,8 @@ func (s *Set) selectByClass(class string) Selection {
 		return Selection{Provider: p}
 	}
 	for _, p := range s.providers {
-		if p.vendor.leftAlone != "" && slices.Contains(p.vendor.classes, class) {
-			return Selection{Provider: p, UnmappedClass: true}
+		if slices.Contains(p.vendor.classes, class) {
+			return Selection{Provider: p, UnmappedClass: p.vendor.leftAlone != ""}
 		}
 	}
 	return Selection{UnmappedClass: true}

@@ -75,7 +75,7 @@ func TestSelect(t *testing.T) {
 		{"auto may know nothing", Auto, "", "", " guessed=false unmapped=false"},
 		{"a mapped class beats both", Hetzner, Hetzner, "metal", "metallb guessed=false unmapped=false"},
 		{"an unmapped class has no provider", Hetzner, Hetzner, "other", " guessed=false unmapped=true"},
-		{"a well-known class is named", Hetzner, "", "service.k8s.aws/nlb", "aws guessed=false unmapped=true"},
+		{"a well-known class is named", Hetzner, "", "ako.vmware.com/avi-lb", "avi guessed=false unmapped=true"},
 	} {
 		svc := &corev1.Service{}
 		if tc.class != "" {
@@ -131,5 +131,19 @@ func TestUndoLeavesWhatSomeoneChanged(t *testing.T) {
 	edit := p.Undo(svc, map[string]string{mlbPool.current: "ours", mlbSharing.current: "ours", mlbAddresses.current: ""})
 	if got := describeEdit(p, edit); got != "-allow-shared-ip" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAVendorsOwnClassSelectsIt(t *testing.T) {
+	for _, p := range managedProviders(t) {
+		for _, class := range p.vendor.classes {
+			svc := &corev1.Service{Spec: corev1.ServiceSpec{LoadBalancerClass: &class}}
+			if sel := mustSet(t, Settings{Default: VCD}).Select(svc, ""); sel.UnmappedClass || sel.Provider.Name() != p.Name() {
+				t.Errorf("%s: got %+v", class, sel)
+			}
+			if sel := mustSet(t, Settings{Classes: map[string]Name{class: VCD}}).Select(svc, ""); sel.Provider.Name() != VCD {
+				t.Errorf("%s: the config's entry lost to %s", class, sel.Provider.Name())
+			}
+		}
 	}
 }

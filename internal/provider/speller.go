@@ -37,6 +37,9 @@ func newSpeller(v *vendor) speller {
 		sp.brand = base[:strings.IndexByte(base, '-')+1]
 	}
 	for _, k := range v.keys {
+		if k.anywhere {
+			continue
+		}
 		known := spell(k.name)
 		rest, _ := v.cutPrefix(k.name)
 		known.rest, known.words = strings.ToLower(rest), squeeze(rest)

@@ -73,9 +73,27 @@ func orEmpty(t valueType) valueType {
 	return valueType{t.want, func(v string) bool { return v == "" || t.accepts(v) }}
 }
 
+// nonEmpty is for a key that counts as soon as it is present. Charts render such keys empty.
+func nonEmpty(what string) valueType {
+	return valueType{what + ", or remove the key", func(v string) bool { return v != "" }}
+}
+
+// between takes whole numbers within both bounds.
+func between(least, most int) valueType {
+	return valueType{"a number from " + strconv.Itoa(least) + " to " + strconv.Itoa(most), func(v string) bool {
+		n, err := strconv.Atoi(v)
+		return err == nil && n >= least && n <= most
+	}}
+}
+
 // trimmed ignores spaces around the value.
 func trimmed(t valueType) valueType {
 	return valueType{t.want, func(v string) bool { return t.accepts(strings.TrimSpace(v)) }}
+}
+
+// commaSet is a list's items in order, each once.
+func commaSet(list string) []string {
+	return slices.Compact(slices.Sorted(strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' })))
 }
 
 func alternatives(values []string) string {

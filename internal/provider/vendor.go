@@ -28,6 +28,8 @@ type vendor struct {
 	providerIDs []string
 	// classes are the loadBalancerClass values that this controller is known to serve.
 	classes []string
+	// classIsLate is set when a webhook of the vendor's gives a class to new Services, before lbshim's or after it.
+	classIsLate bool
 	// marked reports whether the controller has left its mark on a Service, for those that providerID does not reveal.
 	marked func(*corev1.Service) bool
 
@@ -38,10 +40,18 @@ type vendor struct {
 	options []key
 	// specIPSince is the first version that reads spec.loadBalancerIP: a version, always, or empty for never.
 	specIPSince string
+	// setsSpecIP is set when the controller writes the address that it allocates to that field.
+	setsSpecIP bool
 	// strictFamilies is set when fixed addresses that do not match spec.ipFamilies fail the Service.
 	strictFamilies bool
+	// completesFamilies is set when a dual-stack Service that requests one address still gets one of the other family.
+	completesFamilies bool
 	// ignoresSourceRanges is set when the load balancer does not enforce spec.loadBalancerSourceRanges.
 	ignoresSourceRanges bool
+	// ignoresRangesAnnotation is set when it enforces that field, and not Kubernetes' annotation for the same.
+	ignoresRangesAnnotation bool
+	// admitsNodes is set when the controller adds the nodes' addresses to the source ranges.
+	admitsNodes bool
 	// support says how each intent is met, or why it cannot be. The docs and the refusals both quote it.
 	support map[Intent]string
 	// notes are what else a user of this vendor should know, for the docs.
@@ -53,6 +63,9 @@ type vendor struct {
 	checkChange func(old, s service, out *report)
 	checkPeers  func(s service, peers []service, out *report)
 
+	// unchecked says what check cannot tell of a manifest, if anything.
+	unchecked func(s service) string
+
 	// A nil writer means that the vendor has no setting for the intent: it holds only if it already does.
 	writeProxy    func(s service, version ProxyVersion) (Edit, error)
 	writeClientIP func(s service, preserve bool) (Edit, error)
@@ -60,6 +73,10 @@ type vendor struct {
 	writePool     func(s service, name string) (Edit, error)
 	// writeAddress, when nil, uses spec.loadBalancerIP if the controller reads it.
 	writeAddress func(s service, addresses []netip.Addr) (Edit, error)
+	// undoItem is undoTo for an item of a list.
+	undoItem func(s service, key string) string
+	// obstacle names a setting with which a written intent would break the load balancer, if there is one.
+	obstacle func(s service, intent Intent) (key, why string)
 	// spellings adds the fields and keys that set an intent and that the key table cannot show.
 	spellings func(s service, intent Intent) []string
 }

@@ -44,8 +44,8 @@ var civo = vendor{
 		{name: civoPrefix + "client-timeout", value: orEmpty(duration), onBad: unchecked, writtenBack: true, since: "v0.1.4"},
 		{name: civoPrefix + "firewall-id", value: text, writtenBack: true},
 		{name: civoPrefix + "cluster-id", value: text, writtenBack: true},
-		{name: civoID, value: text, topic: topicAdoption, writtenBack: true},
-		{name: civoName, value: text, topic: topicAdoption, writtenBack: true},
+		{name: civoID, value: text, documented: nonEmpty("an ID"), topic: topicAdoption, writtenBack: true},
+		{name: civoName, value: text, documented: nonEmpty("a name"), topic: topicAdoption, writtenBack: true},
 	},
 	support: map[Intent]string{
 		IntentProxyProtocol: "v1 or v2, on all ports or none",
@@ -128,6 +128,8 @@ func checkCivoChange(old, s service, out *report) {
 }
 
 func checkCivoPeers(s service, peers []service, out *report) {
+	checkSoleUser(s, peers, civoID, out)
+	checkSoleUser(s, peers, civoName, out)
 	checkSoleHolder(s, peers, civoAddress, func(s service) string { return s.get(civoAddress) }, out)
 }
 

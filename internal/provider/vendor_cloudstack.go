@@ -23,12 +23,13 @@ var cloudstack = vendor{
 	name: CloudStack, title: "Apache CloudStack",
 	source: "apache/cloudstack-kubernetes-provider", versionRead: "v1.2.0",
 	// Before v1.2.0 the providerID is the bare word, with no scheme.
-	providerIDs: []string{"external-cloudstack", "cloudstack://"},
-	prefixes:    []string{cloudstackPrefix},
-	specIPSince: always,
+	providerIDs:             []string{"external-cloudstack", "cloudstack://"},
+	prefixes:                []string{cloudstackPrefix},
+	specIPSince:             always,
+	ignoresRangesAnnotation: true,
 	keys: []key{
 		{name: cloudstackProxy, value: oneOf("true", "false"), onBad: readAsOff, topic: topicProxy},
-		{name: cloudstackHostname, value: text, topic: topicHostname, since: "v1.1.0"},
+		{name: cloudstackHostname, value: orEmpty(statusHostname), topic: topicHostname, since: "v1.1.0"},
 		{name: cloudstackSources, value: valueType{"CIDR ranges joined by commas",
 			orEmpty(listOf(trimmed(cidr))).valid}, topic: topicSourceRanges, since: "v1.2.0"},
 		{name: cloudstackPrefix + "ip-associated-by-controller", value: oneOf("true", "false"), onBad: readAsDefault,

@@ -68,10 +68,14 @@ var (
 		}}))).valid}
 )
 
+func doFilter(s service) clientFilter {
+	return onlyFromList(strings.NewReplacer("ip:", "", "cidr:", "").Replace(s.get(doAllowRules)))
+}
+
 var digitalOcean = vendor{
 	name: DigitalOcean, title: "DigitalOcean",
 	source: "digitalocean/digitalocean-cloud-controller-manager", versionRead: "v0.1.68",
-	rewritesIPModeSince: "v0.1.46", appliesEveryEdit: true,
+	rewritesIPModeSince: "v0.1.46", appliesEveryEdit: true, ignoresRangesAnnotation: true,
 	providerIDs: []string{"digitalocean://"},
 	prefixes:    []string{doPrefix, "service.kubernetes.io/do-loadbalancer-", "kubernetes.digitalocean.com/"},
 	keys: slices.Concat(
@@ -82,9 +86,9 @@ var digitalOcean = vendor{
 			{name: doHTTPPorts, value: doPortList, readIf: doProxies, topic: topicL4},
 			{name: doTLSPorts, mistakenAs: doPrefix + "https-ports", value: doPortList, readIf: doProxies, topic: topicL4},
 			{name: doHTTP2Ports, value: doPortList, readIf: doProxies, topic: topicL4},
-			{name: doHTTP3Port, value: integer, readIf: doProxies, topic: topicL4},
+			{name: doHTTP3Port, value: integer, readIf: doProxies, since: "v0.1.40", topic: topicL4},
 			{name: doCertificateID, value: text, topic: topicCertificate, writtenBack: true},
-			{name: doCertificateName, value: text, topic: topicCertificate},
+			{name: doCertificateName, value: text, since: "v0.1.51", topic: topicCertificate},
 			{name: doPassThrough, value: boolean, onBad: readAsOff, readIf: doProxies, topic: topicL4},
 			{name: doPrefix + "redirect-http-to-https", value: boolean, topic: topicRedirect},
 			{name: doHostname, value: doHostnames, since: "v0.1.17", topic: topicHostname},
@@ -95,25 +99,28 @@ var digitalOcean = vendor{
 			{name: doPrefix + "ip", value: orEmpty(trimmed(ipAddress)), onBad: unchecked, since: doUnreleased,
 				topic: topicAddress, creationOnly: true},
 			{name: doSubnet, value: text, since: doUnreleased, topic: topicPool},
-			{name: doSizeUnit, value: orEmpty(doSize), topic: topicSize},
+			{name: doSizeUnit, value: orEmpty(doSize), since: "v0.1.35", topic: topicSize},
 			{name: doSizeSlug, value: orEmpty(oneOf("lb-small", "lb-medium", "lb-large")),
-				deprecated: "use " + doSizeUnit, topic: topicSize},
+				deprecated: "use " + doSizeUnit, successor: doSizeUnit, deprecatedSince: "v0.1.35", topic: topicSize},
 			{name: doPrefix + "algorithm", value: oneOf("round_robin", "least_connections"), onBad: readAsDefault,
 				deprecated: "it has no effect, so remove it", topic: topicAlgorithm},
 			{name: doSticky, value: oneOf("none", "cookies"), onBad: readAsOff, topic: topicStickiness},
 			{name: doCookieTTL, value: integer, readIf: doUsesCookies},
 			{name: doCheckPort, value: integer, readIf: doOverridesCheck},
 			{name: doCheckProtocol, value: orEmpty(oneOf("tcp", "http", "https")), readIf: doOverridesCheck},
-			{name: doAllowRules, value: doRules, onBad: unchecked, topic: topicSourceRanges},
-			{name: doPrefix + "deny-rules", value: doRules, onBad: unchecked},
-			{name: doPrefix + "http-idle-timeout-seconds", value: doUnsigned},
+			{name: doAllowRules, value: doRules, onBad: unchecked, topic: topicSourceRanges, filter: doFilter, since: "v0.1.41"},
+			{name: doPrefix + "deny-rules", value: doRules, onBad: unchecked, since: "v0.1.41"},
+			{name: doPrefix + "http-idle-timeout-seconds", value: doUnsigned, since: "v0.1.41"},
+			{name: doOverrideCheck, value: text, since: "v0.1.52"},
+			{name: doPrefix + "healthcheck-check-interval-seconds", value: integer, documented: between(3, 300)},
+			{name: doPrefix + "healthcheck-response-timeout-seconds", value: integer, documented: between(3, 300)},
+			{name: doPrefix + "healthcheck-unhealthy-threshold", value: integer, documented: between(2, 10)},
+			{name: doPrefix + "healthcheck-healthy-threshold", value: integer, documented: between(2, 10)},
 			{name: doDisown, value: boolean},
 			{name: "kubernetes.digitalocean.com/firewall-managed", value: boolean, onBad: readAsDefault},
 		},
 		plainKeys(doPrefix, boolean, "enable-backend-keepalive", "disable-lets-encrypt-dns-records"),
-		plainKeys(doPrefix, integer, "healthcheck-check-interval-seconds", "healthcheck-response-timeout-seconds",
-			"healthcheck-unhealthy-threshold", "healthcheck-healthy-threshold"),
-		plainKeys(doPrefix, text, "override-health-check", "healthcheck-path", "sticky-sessions-cookie-name"),
+		plainKeys(doPrefix, text, "healthcheck-path", "sticky-sessions-cookie-name"),
 	),
 	support: map[Intent]string{
 		IntentProxyProtocol: "version 1 on all ports, on a REGIONAL load balancer",
@@ -156,11 +163,14 @@ func doKind(s service) (kind string, stated bool) {
 
 func doProxies(s service) bool        { kind, _ := doKind(s); return kind == doRegional }
 func doUsesCookies(s service) bool    { return s.get(doSticky) == "cookies" }
-func doOverridesCheck(s service) bool { return s.has(doOverrideCheck) }
+func doOverridesCheck(s service) bool { return s.has(doOverrideCheck) || !s.atLeast(doTypesSince) }
 
 func readDigitalOcean(s service) Reading {
 	r := Reading{HostnameOnly: s.get(doHostname) != "",
 		cause: cause{proxy: doProxy, tls: doProtocol, http: doProtocol, hostname: doHostname}}
+	if !s.atLeast("v0.1.52") {
+		r.cause.rangesUnused = "the controller reads them from v0.1.52, so use " + doAllowRules
+	}
 	kind, stated := doKind(s)
 	r.PathAssumed, r.PathEditable = !stated, s.atLeast(doTypesSince)
 	if kind == doRegionalNetwork {
@@ -264,7 +274,7 @@ func checkDigitalOcean(s service, r Reading, out *report) {
 			out.errorf(codeMissingKey, name, "the controller fails on cookie stickiness without this key; set it")
 		}
 	}
-	if s.get(doAllowRules) != "" && len(s.Spec.LoadBalancerSourceRanges) > 0 {
+	if s.get(doAllowRules) != "" && len(s.Spec.LoadBalancerSourceRanges) > 0 && r.cause.rangesUnused == "" {
 		out.warnf(codeNoEffect, doAllowRules, "%s wins, so %s is not read; keep one of them", fieldSourceRanges,
 			finding.Quote(s.get(doAllowRules)))
 	}
@@ -287,6 +297,9 @@ func checkDONetworkKind(s service, out *report) {
 	}
 	if s.isTrue(doProxy) {
 		out.addf(severity, codeWrongKind, doProxy, "%s and adds no PROXY header; %s", why, fix)
+	}
+	if doUsesCookies(s) {
+		out.warnf(codeWrongKind, doSticky, "%s and sets no cookie; %s", why, fix)
 	}
 	for _, name := range []string{doProtocol, doHTTPPorts, doTLSPorts, doHTTP2Ports, doHTTP3Port, doCertificateID, doCertificateName} {
 		// With TLS passed through, the ports would be forwarded untouched anyway.
@@ -318,8 +331,13 @@ func checkDOForwarding(s service, r Reading, out *report) {
 	}
 	if slices.ContainsFunc(s.Spec.Ports, func(port corev1.ServicePort) bool { return f.entryProtocol(&port) == "http3" }) {
 		out.warnf(codeInvalidCombination, doProtocol,
-			`with "http3" the controller sends rules that lack the certificate, which DigitalOcean may refuse; use %s`,
-			doHTTP3Port)
+			`with "http3" the controller sends rules that lack the certificate, which DigitalOcean may refuse; use %s with %s`,
+			doHTTP3Port, doCertificateID)
+	}
+	if integer.accepts(f.http3Port) && !slices.ContainsFunc(s.Spec.Ports,
+		func(p corev1.ServicePort) bool { return listsPort(f.http3Port, p.Port) }) {
+		out.warnf(codeNoEffect, doHTTP3Port,
+			"the Service has no port %s, so the controller builds no HTTP/3 rule; name one of its ports", finding.Quote(f.http3Port))
 	}
 	if s.get(doCertificateID) != "" && s.get(doCertificateName) != "" {
 		out.notef(codeNoEffect, doCertificateName, "%s wins over this key; keep one of them", doCertificateID)
@@ -352,7 +370,7 @@ func checkDOHealthCheck(s service, r Reading, out *report) {
 	if r.AnyProxy() && s.atLeast("v0.1.51") && !s.atLeast("v0.1.54") && !overrides {
 		out.warnf(codeInvalidCombination, doProxy,
 			"controllers v0.1.51 to v0.1.53 send the PROXY header to kube-proxy's health port, "+
-				"which marks every node down; upgrade, or set %s", doOverrideCheck)
+				"which marks every node down; upgrade, or from v0.1.52 set %s", doOverrideCheck)
 	}
 	if !overrides {
 		for _, name := range []string{doCheckPort, doCheckProtocol, doCheckPath} {
@@ -381,6 +399,10 @@ func checkDOHealthCheck(s service, r Reading, out *report) {
 func checkDigitalOceanChange(old, s service, out *report) {
 	if was, id := old.get(doID), s.get(doID); was != "" && id != "" && id != was {
 		out.disruptive(doID, was, id, "takes over that load balancer, or builds a new one on a new IP")
+	}
+	// Without an ID the controller searches by the name in this key, and by the default one.
+	if was := old.get(doName); was != "" && changed(old, s, doName) && old.get(doID) != "" && s.get(doID) == "" {
+		out.disruptive(doName, was, s.get(doName), "builds a second load balancer on a new IP, as no ID leads to the old one")
 	}
 	was, stated := doKind(old)
 	if kind := s.get(doType); kind != "" && kind != was && (was == doRegional || was == doRegionalNetwork) {
@@ -450,7 +472,8 @@ func writeDigitalOceanClientIP(s service, preserve bool) (Edit, error) {
 		return doAs(s, doRegionalNetwork, trafficPolicyFor(true))
 	}
 	r := readDigitalOcean(s)
-	if free := !s.built() && s.Annotations[doType] == "" && s.atLeast(doTypesSince); preserve && free && r.L4() && !r.AnyProxy() {
+	// Before v0.1.55 the controller does not open the cluster's firewall for a network load balancer.
+	if free := !s.built() && s.Annotations[doType] == "" && s.atLeast("v0.1.55"); preserve && free && r.L4() && !r.AnyProxy() {
 		return doAs(s, doRegionalNetwork, trafficPolicyFor(true))
 	}
 	return clientIPByHeader(s, preserve)

@@ -76,6 +76,9 @@ func TestDigitalOceanFindings(t *testing.T) {
 		{name: "an assumed type may be wrong", old: &Fixture{}, svc: on(nil), want: "warning change-ignored type", says: "unless it is one already"},
 		{name: "the controller restores a dropped type", old: &Fixture{Keys: doRegionalWith(nil)}},
 		{name: "another ID", old: &Fixture{Keys: Keys{doID: "1"}}, svc: Fixture{Keys: Keys{doID: "2"}}, want: "error disruptive-change " + doID},
+		{name: "a new name renames", old: &Fixture{Keys: Keys{doID: "1", doName: "a"}}, svc: Fixture{Keys: Keys{doID: "1", doName: "b"}}},
+		{name: "unless the ID goes too", old: &Fixture{Keys: Keys{doID: "1", doName: "a"}}, svc: Fixture{Keys: Keys{doName: "b"}}, want: "error disruptive-change name"},
+		{name: "the default name is always searched", old: &Fixture{Keys: Keys{doID: "1"}}, svc: Fixture{Keys: Keys{doName: "b"}}},
 		{name: "going internal", old: &Fixture{}, svc: Fixture{Keys: Keys{doNetwork: "INTERNAL"}}, want: "warning risky-change network"},
 
 		{name: "a copied ID", svc: Fixture{Keys: Keys{doID: "1"}}, peers: []Fixture{{Keys: Keys{doID: "1"}}}, want: "error shared-load-balancer " + doID},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -41,8 +42,12 @@ const (
 
 var (
 	hzProtocols = oneOfAnyCase("tcp", "http", "https")
-	// hzNamed is for a key whose empty value replaces the controller's default.
-	hzNamed = valueType{"a name, or remove the key", func(v string) bool { return v != "" }}
+	hzIdleTimes = valueType{"30s to 300s", func(v string) bool {
+		idle, _ := time.ParseDuration(v)
+		return idle >= 30*time.Second && idle <= 300*time.Second
+	}}
+	// hzUnread are in the controller's list of keys, and nothing uses them.
+	hzUnread = []string{"id", "ipv4", "ipv6"}
 )
 
 var hetzner = vendor{
@@ -57,23 +62,25 @@ var hetzner = vendor{
 		[]key{
 			{name: hzProxy, value: boolean, topic: topicProxy, undoTo: "false"},
 			{name: hzProtocol, value: hzProtocols, topic: topicL4},
-			{name: hzCertificates, value: text, topic: topicCertificate},
+			{name: hzCertificates, value: nonEmpty("names or IDs joined by commas"),
+				readIf: func(s service) bool { return !hzManagesCertificate(s) },
+				topic:  topicCertificate},
 			{name: hzCertificateType, value: oneOf("uploaded", "managed"), onBad: readAsDefault},
 			{name: hzRedirect, value: boolean, topic: topicRedirect},
 			{name: hzSticky, value: boolean, topic: topicStickiness},
 			{name: hzHostname, value: orEmpty(statusHostname), topic: topicHostname},
-			{name: hzName, value: hzNamed, topic: topicAdoption},
+			{name: hzName, value: nonEmpty("a name"), topic: topicAdoption},
 			{name: hzLocation, value: text, creationOnly: true},
 			{name: hzNetworkZone, value: text, creationOnly: true},
 			{name: hzNoPublic, value: boolean, topic: topicInternal},
 			{name: hzPrivateIP, value: ipAddress, since: "v1.21.0", topic: topicAddress | topicInternal},
 			{name: hzPrivateSubnet, value: cidr, since: "v1.27.0", topic: topicPool, creationOnly: true},
-			{name: hzPrefix + "type", value: hzNamed, topic: topicSize},
+			{name: hzPrefix + "type", value: nonEmpty("a name"), topic: topicSize},
 			{name: hzPrefix + "algorithm-type", value: oneOfAnyCase("round_robin", "least_connections"), topic: topicAlgorithm},
-			{name: hzPrefix + "node-selector", value: labelSelector, topic: topicNodes},
-			{name: hzPrefix + "http-timeout-idle", value: duration, since: "v1.35.0"},
+			{name: hzPrefix + "node-selector", value: labelSelector, topic: topicNodes, since: "v1.18.0"},
+			{name: hzPrefix + "http-timeout-idle", value: duration, documented: hzIdleTimes, since: "v1.35.0"},
 			{name: hzPrefix + "http-managed-certificate-acme-staging", value: boolean, onBad: readAsDefault},
-			{name: hzCheckProtocol, value: hzProtocols},
+			{name: hzCheckProtocol, value: hzProtocols, documented: oneOfAnyCase("tcp", "http")},
 			{name: hzPrefix + "health-check-http-validate-certificate", value: boolean, readIf: hzChecksHTTP},
 		},
 		plainKeys(hzPrefix, boolean, "ipv6-disabled", "disable-private-ingress", "use-private-ip"),
@@ -81,7 +88,8 @@ var hetzner = vendor{
 		plainKeys(hzPrefix, duration, "health-check-interval", "health-check-timeout", "http-cookie-lifetime"),
 		plainKeys(hzPrefix, text, "http-managed-certificate-domains", "http-managed-certificate-name",
 			"http-cookie-name", "http-status-codes",
-			"health-check-http-domain", "health-check-http-path", "ipv4-rdns", "ipv6-rdns", "id", "ipv4", "ipv6"),
+			"health-check-http-domain", "health-check-http-path", "ipv4-rdns", "ipv6-rdns"),
+		plainKeys(hzPrefix, text, hzUnread...),
 	),
 	support: map[Intent]string{
 		IntentProxyProtocol: "on all ports or none, with no choice of version",
@@ -135,6 +143,34 @@ func checkHetzner(s service, _ Reading, out *report) {
 	}
 	if protocol := strings.ToLower(cmp.Or(s.get(hzProtocol), "tcp")); hzProtocols.accepts(protocol) {
 		checkHetznerHTTP(s, protocol, out)
+	}
+	for _, name := range hzUnread {
+		if s.Annotations[hzPrefix+name] != "" {
+			out.warnf(codeNoEffect, hzPrefix+name,
+				"the controller does not read this key, and a public address cannot be chosen; remove it")
+		}
+	}
+	if name, ok := s.lookup(hzHostname); ok && name == "" {
+		out.errorf(codeIgnoredValue, hzHostname,
+			"the key counts even when empty, so the status gets neither an IP nor a hostname; remove it")
+	}
+	checkHetznerNetwork(s, out)
+}
+
+// checkHetznerNetwork gives no errors: the controller's environment, which providerDefaults may not show, can set each key.
+func checkHetznerNetwork(s service, out *report) {
+	if s.get(hzLocation) == "" && s.get(hzNetworkZone) == "" && !s.live() && !s.has(hzName) {
+		out.notef(codeMissingKey, hzLocation,
+			"the controller creates no load balancer without a location or a network zone; set this key, "+
+				"or put the one from its environment in providerDefaults")
+	}
+	if s.isTrue(hzNoPublic) && s.isTrue(hzNoPrivateStatus) && !s.has(hzHostname) {
+		out.warnf(codeInvalidCombination, hzNoPrivateStatus,
+			`with the public interface off too, the status has no address and the Service looks pending; set this key to "false"`)
+	}
+	if s.isTrue(hzNoPublic) && !s.isTrue(hzUsePrivateIP) {
+		out.warnf(codeMissingKey, hzUsePrivateIP,
+			`with the public interface off, Hetzner refuses the nodes' public addresses as targets; set this key to "true"`)
 	}
 	if s.Annotations[hzLocation] != "" && s.Annotations[hzNetworkZone] != "" {
 		out.notef(codeNoEffect, hzNetworkZone, "%s wins over this key; keep one of them", hzLocation)
@@ -192,6 +228,18 @@ func checkHetznerHTTP(s service, protocol string, out *report) {
 			`Hetzner redirects only with protocol "https" and refuses it with %s; `+
 				`redirect in the backend and remove this key, or end TLS at the load balancer`, finding.Quote(protocol))
 	}
+	if s.isTrue(hzRedirect) && protocol == "https" &&
+		slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool { return isTCP(&p) && p.Port == 80 }) {
+		out.warnf(codeInvalidCombination, hzRedirect,
+			"the redirect takes port 80, so expect Hetzner to refuse the Service's own; remove that port")
+	}
+	if protocol != "tcp" && !s.has(hzCheckProtocol) && slices.ContainsFunc([]string{"port", "interval", "timeout", "retries"},
+		func(name string) bool { return s.has(hzPrefix + "health-check-" + name) }) && !s.has(hzPrefix+"health-check-http-path") {
+		out.warnf(codeMissingKey, hzCheckProtocol,
+			`with any health check key the check takes the protocol %s, and fails on a backend that answers 404; `+
+				`set this key to "tcp" or "http"`,
+			finding.Quote(protocol))
+	}
 	if s.isTrue(hzSticky) && protocol == "tcp" {
 		out.warnf(codeInvalidCombination, hzSticky,
 			`Hetzner offers sticky sessions only with protocol "http" or "https"; set %s, or remove this key`, hzProtocol)
@@ -204,10 +252,19 @@ func checkHetznerChange(old, s service, out *report) {
 			`removing this key sends no "off" to Hetzner, so the backend is likely to keep getting PROXY headers; `+
 				`set it to "false"`)
 	}
-	if hzManagesCertificate(old) && hzManagesCertificate(s) && changed(old, s, hzManagedName) {
+	if old.isTrue(hzNoPublic) && !s.has(hzNoPublic) {
+		out.warnf(codeChangeIgnored, hzNoPublic, `removing this key leaves the public interface off; set it to "false"`)
+	}
+	switch domains := s.get(hzManagedDomains); {
+	case !hzManagesCertificate(old) || !hzManagesCertificate(s):
+	case changed(old, s, hzManagedName):
 		out.errorf(codeChangeFails, hzManagedName,
 			"for %s the controller makes a second certificate, and then fails on finding two; keep the old name",
 			finding.Quote(s.get(hzManagedName)))
+	case old.get(hzManagedDomains) != "" && !slices.Equal(commaSet(old.get(hzManagedDomains)), commaSet(domains)):
+		out.warnf(codeChangeIgnored, hzManagedDomains,
+			"the controller never changes a certificate that exists, so it is not issued for %s; "+
+				"delete the old one at Hetzner, or create a new Service", finding.Quote(domains))
 	}
 	if ip := s.get(hzPrivateIP); changed(old, s, hzPrivateIP) && ip != "" && !old.holdsIP(ip) {
 		out.disruptive(hzPrivateIP, old.get(hzPrivateIP), ip,

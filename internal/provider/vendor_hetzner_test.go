@@ -20,6 +20,7 @@ func TestHetznerReading(t *testing.T) {
 
 func TestHetznerFindings(t *testing.T) {
 	const verify = "health-check-http-validate-certificate"
+	domains := func(list string) Keys { return Keys{hzCertificateType: "managed", hzManagedDomains: list} }
 	managed := func(name string) Keys {
 		return Keys{hzProtocol: "https", hzCertificateType: "managed", hzManagedDomains: "example.com", hzManagedName: name}
 	}
@@ -29,7 +30,7 @@ func TestHetznerFindings(t *testing.T) {
 		{name: "an interval needs a unit", svc: Fixture{Keys: Keys{"health-check-interval": "15"}}, want: "error invalid-value health-check-interval", says: `"15s"`},
 		{name: "enums take any case", svc: Fixture{Keys: Keys{"algorithm-type": "Least_Connections", hzCheckProtocol: "HTTP", "node-selector": "a in (b), !c"}}},
 		{name: "a TCP check never parses its HTTP keys", svc: Fixture{Keys: Keys{verify: "no"}}, want: "warning ignored-value " + verify},
-		{name: "an HTTP check does", svc: Fixture{Keys: Keys{verify: "no", hzCheckProtocol: "https"}}, want: "error invalid-value " + verify},
+		{name: "an HTTP check does", svc: Fixture{Keys: Keys{verify: "no", hzCheckProtocol: "http"}}, want: "error invalid-value " + verify},
 		{name: "a managed certificate needs domains", svc: Fixture{Keys: Keys{hzProtocol: "https", hzCertificateType: "managed"}}, want: "error missing-key http-managed-certificate-domains"},
 		{name: "a managed certificate serves https", svc: Fixture{Keys: Keys{hzProtocol: "https", hzCertificateType: "managed", hzManagedDomains: "example.com", hzRedirect: "true"}}},
 		{name: "a managed certificate hides uploaded ones", svc: Fixture{Keys: Keys{hzProtocol: "https", hzCertificateType: "managed", hzManagedDomains: "a", hzCertificates: "b"}}, want: "warning no-effect http-certificates"},
@@ -53,6 +54,10 @@ func TestHetznerFindings(t *testing.T) {
 		{name: "a new private address detaches", old: &Fixture{}, svc: Fixture{Keys: Keys{hzPrivateIP: "10.0.0.5"}}, want: "error disruptive-change private-ipv4"},
 		{name: "pinning the present one does not", old: &Fixture{Status: "10.0.0.5"}, svc: Fixture{Keys: Keys{hzPrivateIP: "10.0.0.5"}}},
 		{name: "going private drops the public IPs", old: &Fixture{}, svc: Fixture{Keys: Keys{hzNoPublic: "true"}}, want: "error disruptive-change disable-public-network"},
+		{name: "deleting that key does not undo it", old: &Fixture{Keys: Keys{hzNoPublic: "true"}}, want: "warning change-ignored disable-public-network"},
+		{name: "false turns it on again", old: &Fixture{Keys: Keys{hzNoPublic: "true"}}, svc: Fixture{Keys: Keys{hzNoPublic: "false"}}},
+		{name: "a managed certificate keeps its domains", old: &Fixture{Keys: domains("a.example")}, svc: Fixture{Keys: domains("a.example,b.example")}, want: "warning change-ignored http-managed-certificate-domains"},
+		{name: "in any order", old: &Fixture{Keys: domains("b.example,a.example")}, svc: Fixture{Keys: domains("a.example,b.example")}},
 
 		{name: "one name is one balancer", svc: Fixture{Keys: Keys{hzName: "lb"}}, peers: []Fixture{{Keys: Keys{hzName: "lb"}}}, want: "error shared-load-balancer name"},
 		{name: "other names are apart", svc: Fixture{Keys: Keys{hzName: "lb"}}, peers: []Fixture{{Keys: Keys{hzName: "lb2"}}, {}}},

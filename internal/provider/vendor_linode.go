@@ -69,7 +69,7 @@ var linode = vendor{
 	keys: slices.Concat([]key{
 		{name: linodeProxy, value: linodeVersions, readIf: linodeInherits(linodeProxy), topic: topicProxy, since: "v0.3.9"},
 		{name: linodeOldProxy, value: linodeVersions, readIf: linodeInherits(linodeOldProxy), topic: topicProxy,
-			since: "v0.3.8", deprecated: "use " + linodeProxy, deprecatedSince: "v0.3.9"},
+			since: "v0.3.8", deprecated: "use " + linodeProxy, successor: linodeProxy, deprecatedSince: "v0.3.9"},
 		{name: linodeProtocol, value: linodeProtocols, readIf: linodeInherits(linodeProtocol), topic: topicL4},
 		{name: linodeAlgorithm, value: linodeAlgorithms, readIf: linodeInherits(linodeAlgorithm), topic: topicAlgorithm,
 			since: linodeUDPSince},
@@ -92,7 +92,8 @@ var linode = vendor{
 		{name: linodePrefix + "enable-ipv6-ingress", value: boolean, onBad: readAsOff, since: "v0.4.25"},
 		{name: linodePrefix + "enable-ipv6-backends", value: boolean, onBad: readAsOff, since: "v0.9.5"},
 		{name: linodeFirewallID, value: integer, since: "v0.3.21"},
-		{name: linodeACL, value: linodeACLJSON, readIf: func(s service) bool { return !s.has(linodeFirewallID) }, since: "v0.3.23"},
+		{name: linodeACL, value: linodeACLJSON, readIf: func(s service) bool { return !s.has(linodeFirewallID) }, since: "v0.3.23",
+			topic: topicSourceRanges, filter: linodeFilter},
 		{name: linodeFrontSubnetID, value: integer, topic: topicPool, since: "v0.9.3"},
 		{name: linodeFrontVPC, value: text, topic: topicPool, creationOnly: true, since: "v0.9.3"},
 		{name: linodeFrontSubnet, value: text, topic: topicPool, creationOnly: true, since: "v0.9.3"},
@@ -147,18 +148,26 @@ func (c linodePortConfig) encode() string {
 	return string(encoded)
 }
 
-// parseLinodeACL reports whether the list names the only clients that may connect.
-func parseLinodeACL(value string) (allows bool, err error) {
+func linodeFilter(s service) clientFilter {
+	filter, _ := parseLinodeACL(s.get(linodeACL))
+	return filter
+}
+
+// parseLinodeACL returns nil for a deny list.
+func parseLinodeACL(value string) (clientFilter, error) {
 	var acl struct {
 		AllowList, DenyList *struct{ IPv4, IPv6 []string }
 	}
 	if err := json.Unmarshal([]byte(value), &acl); err != nil {
-		return false, err
+		return nil, err
 	}
 	if (acl.AllowList == nil) == (acl.DenyList == nil) {
-		return false, errors.New("want one list")
+		return nil, errors.New("want one list")
 	}
-	return acl.AllowList != nil, nil
+	if acl.AllowList == nil {
+		return nil, nil
+	}
+	return onlyFrom(slices.Concat(acl.AllowList.IPv4, acl.AllowList.IPv6)...), nil
 }
 
 // parseLinodeID returns 0, which the controller takes for no ID, for anything but a number.
@@ -266,7 +275,7 @@ func readLinode(s service) Reading {
 	return r
 }
 
-func checkLinode(s service, r Reading, out *report) {
+func checkLinode(s service, _ Reading, out *report) {
 	read := map[string]bool{}
 	for i, p := range linodePorts(s) {
 		if read[p.key] {
@@ -297,7 +306,7 @@ func checkLinode(s service, r Reading, out *report) {
 			`the controller fails on the check type "http_body" without this key; `+
 				`set it to a pattern that a healthy response matches`)
 	}
-	checkLinodeNetwork(s, r, out)
+	checkLinodeNetwork(s, out)
 }
 
 // checkLinodeFields finds fields of a port's own key that the controller drops in silence.
@@ -376,7 +385,7 @@ func checkLinodeMode(p linodePort, protocolField string, out *report) {
 	}
 }
 
-func checkLinodeNetwork(s service, r Reading, out *report) {
+func checkLinodeNetwork(s service, out *report) {
 	private := slices.ContainsFunc([]string{linodeFrontVPC, linodeFrontSubnet, linodeFrontIPv4, linodeFrontIPv6}, s.has)
 	if located := s.has(linodeFrontSubnetID) || s.has(linodeFrontVPC) && s.has(linodeFrontSubnet); private &&
 		!located && s.get(linodeID) == "" {
@@ -384,16 +393,13 @@ func checkLinodeNetwork(s service, r Reading, out *report) {
 			"the controller cannot create a private front end without its subnet; set this key, or both %s and %s",
 			linodeFrontVPC, linodeFrontSubnet)
 	}
-	acl, ok := s.lookup(linodeACL)
-	if !ok {
-		return
-	}
-	if s.has(linodeFirewallID) {
+	if s.has(linodeACL) && s.has(linodeFirewallID) {
 		out.warnf(codeNoEffect, linodeACL, "%s wins, so these rules are not applied; remove one of the two keys", linodeFirewallID)
-	} else if allows, _ := parseLinodeACL(acl); allows && restricts(acl) && !r.HostnameOnly && (r.AnyProxy() || r.AnyTLS()) {
-		out.warnf(codeSourceRanges, linodeACL,
-			"with ipMode Proxy, pods reach this Service through the firewall, which has %s; "+
-				"make sure that this covers the cluster's outgoing addresses", finding.Quote(acl))
+	} else if linodeFilter(s) != nil && s.carries(corev1.ProtocolUDP) {
+		out.errorf(codeInvalidCombination, linodeACL,
+			"the controller writes an allow list for TCP only and drops the rest, so nobody reaches the UDP ports; "+
+				"use a firewall of your own in %s",
+			linodeFirewallID)
 	}
 }
 

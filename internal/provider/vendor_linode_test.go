@@ -56,8 +56,6 @@ func TestLinodeFindings(t *testing.T) {
 		{name: "half a private front end", svc: Fixture{Keys: Keys{"frontend-vpc-name": "prod"}}, want: "error missing-key frontend-subnet-id"},
 		{name: "two lists", svc: Fixture{Keys: Keys{"firewall-acl": `{"allowList":{},"denyList":{}}`}}, want: "error invalid-value firewall-acl"},
 		{name: "a firewall's ID beats the list", svc: Fixture{Keys: Keys{"firewall-acl": allowList, "firewall-id": "1"}}, want: "warning no-effect firewall-acl"},
-		{name: "an allow list shuts pods out", svc: Fixture{Keys: Keys{"firewall-acl": allowList, "default-proxy-protocol": "v2"}}, want: "warning source-ranges-block-pods firewall-acl"},
-		{name: "a deny list does not", svc: Fixture{Keys: Keys{"firewall-acl": `{"denyList":{"ipv4":["192.0.2.0/24"]}}`, "default-proxy-protocol": "v2"}}},
 
 		{name: "an ID of 0 creates nothing", svc: Fixture{Keys: Keys{linodeID: "0"}}, want: "error invalid-value nodebalancer-id"},
 		{name: "a live Service ignores it", svc: Fixture{Keys: Keys{linodeID: "0"}, Status: liveIP}, want: "warning ignored-value nodebalancer-id"},

@@ -48,6 +48,8 @@ var metalLB = vendor{
 	prefixes:       []string{mlbPrefix, mlbOldPrefix},
 	specIPSince:    always,
 	strictFamilies: true,
+	// kube-proxy enforces the ranges.
+	ignoresRangesAnnotation: true,
 	keys: slices.Concat(
 		mlbPool.keys(key{value: text, topic: topicPool}),
 		mlbAddresses.keys(key{value: mlbAddressList, topic: topicAddress, since: "v0.12.0"}),
@@ -76,7 +78,7 @@ var metalLB = vendor{
 func (k mlbKey) keys(like key) []key {
 	current, old := like, like
 	current.name, current.since = k.current, mlbRenamed
-	old.name = k.old
+	old.name, old.successor = k.old, k.current
 	old.readIf = func(s service) bool { return !s.has(k.current) }
 	if !like.writtenBack {
 		old.deprecated, old.deprecatedSince = "use "+k.current+", which MetalLB reads from "+mlbRenamed, mlbRenamed
@@ -151,14 +153,15 @@ func checkMetalLB(s service, r Reading, out *report) {
 			"MetalLB fails on %s here together with %s in %s; keep one of them", finding.Quote(ip), finding.Quote(list),
 			mlbAddresses.inForce(s))
 	}
-	if s.familyPolicy() == corev1.IPFamilyPolicyPreferDualStack && len(r.Addresses) == 1 && len(s.Spec.IPFamilies) != 1 {
+	// Only the cluster IPs show that the cluster has one family: the API server adds the second to a list of one.
+	if s.familyPolicy() == corev1.IPFamilyPolicyPreferDualStack && len(r.Addresses) == 1 && len(s.Spec.ClusterIPs) != 1 {
 		field, value, _ := mlbRequest(s)
 		out.warnf(codeAddressFamily, field,
 			"on a dual-stack cluster the Service gets both families, and MetalLB then refuses the lone %s; "+
 				"request one address of each family, or make it single-stack", finding.Quote(value))
 	}
 	if s.local() {
-		out.warnf(codeLocalNeedsPod, FieldTrafficPolicy,
+		out.notef(codeLocalNeedsPod, FieldTrafficPolicy,
 			"with Local, the node that holds the IP drops traffic unless it runs a ready pod; "+
 				"where something other than MetalLB places the IP, such as a floating IP controller, "+
 				"run a pod on every node that it can pick")
@@ -182,6 +185,11 @@ func checkMetalLBChange(old, s service, out *report) {
 	if policy != old.familyPolicy() && len(ips) == 0 && (addsFamily || dropsFamily) {
 		out.disruptive("spec.ipFamilyPolicy", string(old.familyPolicy()), string(policy),
 			"releases the Service's addresses, and it may not get the same ones back")
+	}
+	if policy != old.familyPolicy() && policy == corev1.IPFamilyPolicyPreferDualStack && len(ips) == 1 {
+		out.warnf(codeRiskyChange, "spec.ipFamilyPolicy",
+			"if the pool has both families, MetalLB adds a second address, finds that the pair is not the requested %s, "+
+				"and releases both; request one address of each family", finding.Quote(value))
 	}
 }
 

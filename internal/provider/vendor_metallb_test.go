@@ -33,7 +33,7 @@ func TestMetalLBFindings(t *testing.T) {
 		{name: "two families on two", svc: Fixture{Keys: ips(dual), Tweak: withFamilies(corev1.IPFamilyPolicyRequireDualStack)}},
 		{name: "the wrong family", svc: Fixture{IP: liveIP, Tweak: withFamilies(corev1.IPFamilyPolicySingleStack, corev1.IPv6Protocol)}, want: "error address-family-mismatch spec.loadBalancerIP"},
 		{name: "one address where two are preferred", svc: Fixture{IP: liveIP, Tweak: withFamilies(corev1.IPFamilyPolicyPreferDualStack)}, want: "warning address-family-mismatch spec.loadBalancerIP"},
-		{name: "Local needs a pod beside the IP", svc: Fixture{Local: true}, want: "warning local-policy-needs-pod spec.externalTrafficPolicy", says: "ready pod"},
+		{name: "Local needs a pod beside the IP", svc: Fixture{Local: true}, want: "note local-policy-needs-pod spec.externalTrafficPolicy", says: "ready pod"},
 
 		{name: "another pool", old: &Fixture{Keys: Keys{mlbPool.current: "a"}}, svc: Fixture{Keys: Keys{mlbPool.current: "b"}}, want: "error disruptive-change address-pool"},
 		{name: "naming the pool it is in", old: &Fixture{Keys: Keys{mlbAllocated.current: "a"}}, svc: Fixture{Keys: Keys{mlbPool.current: "a"}}},
@@ -46,6 +46,7 @@ func TestMetalLBFindings(t *testing.T) {
 		{name: "replacing one of two", old: &Fixture{Status: "192.0.2.1 2001:db8::2"}, svc: Fixture{Keys: ips(dual)}, want: "error disruptive-change loadBalancerIPs"},
 		{name: "requiring a second family", old: &Fixture{}, svc: Fixture{Tweak: withFamilies(corev1.IPFamilyPolicyRequireDualStack)}, want: "error disruptive-change spec.ipFamilyPolicy"},
 		{name: "preferring one", old: &Fixture{}, svc: Fixture{Tweak: withFamilies(corev1.IPFamilyPolicyPreferDualStack)}},
+		{name: "preferring one beside a pinned address", old: &Fixture{IP: liveIP}, svc: Fixture{IP: liveIP, Tweak: withFamilies(corev1.IPFamilyPolicyPreferDualStack)}, want: "warning risky-change spec.ipFamilyPolicy"},
 	})
 }
 

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/netip"
@@ -26,6 +27,15 @@ const (
 	ociIPMode   = ociPrefix + "ingress-ip-mode"
 	ociRuleSets = ociPrefix + "oci-load-balancer-rule-sets"
 
+	ociCompartment = ociPrefix + "compartment-id"
+	ociRuleMode    = ociPrefix + "security-rule-management-mode"
+
+	// Only OKE's own build of the controller reads these.
+	ociReserved       = ociPrefix + "reserved-ips"
+	ociCertificateMap = "oci-load-balancer.oraclecloud.com/tls-certificate-map"
+	ociPodCheck       = "oci-load-balancer.oraclecloud.com/health-check"
+	ociNLBPodCheck    = ociNLBPrefix + "health-check"
+
 	ociProxy         = ociLBPrefix + "connection-proxy-protocol-version"
 	ociIdleTimeout   = ociLBPrefix + "connection-idle-timeout"
 	ociProtocol      = ociLBPrefix + "backend-protocol"
@@ -34,6 +44,7 @@ const (
 	ociBackendSecret = ociLBPrefix + "tls-backendset-secret"
 	ociInternal      = ociLBPrefix + "internal"
 	ociShape         = ociLBPrefix + "shape"
+	ociListMode      = ociLBPrefix + "security-list-management-mode"
 	ociFlexMin       = ociLBPrefix + "shape-flex-min"
 	ociFlexMax       = ociLBPrefix + "shape-flex-max"
 
@@ -75,21 +86,25 @@ var (
 		{name: ociProxy, value: orEmpty(integer), topic: topicProxy},
 		// The controller notices that the PROXY key is gone only while this one is set.
 		{name: ociIdleTimeout, value: orEmpty(integer), undoKeeps: true},
-		{name: ociProtocol, value: orEmpty(oneOfAnyCase("TCP", "HTTP", "GRPC")), topic: topicL4},
+		{name: ociProtocol, value: orEmpty(oneOfAnyCase("TCP", "HTTP", "HTTP2", "GRPC")), topic: topicL4},
 		{name: ociTLSPorts, value: valueType{"port numbers joined by commas", orEmpty(listOf(trimmed(integer))).valid}, topic: topicL4},
 		{name: ociTLSSecret, value: text, topic: topicCertificate},
+		{name: ociCertificateMap, value: text, topic: topicCertificate},
+		{name: ociPodCheck, value: text},
 		{name: ociBackendSecret, value: text},
 		{name: ociPrefix + "oci-load-balancer-listener-ssl-config", value: ociTLSConfig,
-			readIf: ociEncrypts(ociTLSSecret), since: "v1.28.2"},
+			readIf: ociEncrypts(ociTLSSecret),
+			since:  "v1.28.2", missingIn: []string{"v1.29.0"}},
 		{name: ociPrefix + "oci-load-balancer-backendset-ssl-config", value: ociTLSConfig,
-			readIf: ociEncrypts(ociBackendSecret), since: "v1.28.2"},
+			readIf: ociEncrypts(ociBackendSecret),
+			since:  "v1.28.2", missingIn: []string{"v1.29.0"}},
 		{name: ociInternal, value: boolean, topic: topicInternal, creationOnly: true},
 		{name: ociShape, value: text, topic: topicSize},
 		{name: ociFlexMin, value: ociBandwidth, readIf: ociIsFlexible},
 		{name: ociFlexMax, value: ociBandwidth, readIf: ociIsFlexible},
 		{name: ociLBPrefix + "subnet1", value: text, creationOnly: true},
 		{name: ociLBPrefix + "subnet2", value: text, creationOnly: true},
-		{name: ociLBPrefix + "security-list-management-mode", value: ociListModes, onBad: readAsDefault},
+		{name: ociListMode, value: ociListModes, onBad: readAsDefault},
 		{name: ociLBPrefix + "health-check-interval", value: ociInterval(1000)},
 		{name: ociPrefix + "loadbalancer-policy", value: oneOf("ROUND_ROBIN", "LEAST_CONNECTIONS", "IP_HASH"), topic: topicAlgorithm},
 		{name: ociPrefix + "oci-network-security-groups", value: ociFewGroups},
@@ -99,14 +114,19 @@ var (
 	}, plainKeys(ociLBPrefix, integer, "health-check-retries", "health-check-timeout"))
 
 	ociNLBKeys = slices.Concat([]key{
-		{name: ociNLBProxy, value: oneOfAnyCase("true", "false"), onBad: readAsOff, topic: topicProxy, undoTo: "false", since: "v1.28.2"},
+		{name: ociNLBProxy, value: oneOfAnyCase("true", "false"), onBad: readAsOff, topic: topicProxy, undoTo: "false",
+			since: "v1.28.2", missingIn: []string{"v1.29.0"}},
 		{name: ociNLBPreserve, value: boolean, readIf: ociCanPreserve, topic: topicClientIP, since: "v1.24.0"},
 		{name: ociNLBInternal, value: boolean, topic: topicInternal, creationOnly: true},
 		{name: ociNLBExternalOnly, value: boolean,
-			readIf: func(s service) bool { return ociIsNLB(s) && !ociIsInternal(s) }, since: "v1.29.2"},
-		{name: ociNLBIPv4, value: ipAddress, onBad: unchecked, topic: topicConditionalAddress, creationOnly: true, since: "v1.30.2"},
-		{name: ociNLBIPv6, value: ipAddress, onBad: unchecked, topic: topicConditionalAddress, creationOnly: true, since: "v1.30.2"},
+			readIf: func(s service) bool { return ociIsNLB(s) && !ociIsInternal(s) },
+			since:  "v1.29.2", missingIn: []string{"v1.30.0"}},
+		{name: ociNLBIPv4, value: ipAddress, onBad: unchecked, topic: topicConditionalAddress, creationOnly: true,
+			since: "v1.30.2", missingIn: []string{"v1.31.0"}},
+		{name: ociNLBIPv6, value: ipAddress, onBad: unchecked, topic: topicConditionalAddress, creationOnly: true,
+			since: "v1.30.2", missingIn: []string{"v1.31.0"}},
 		{name: ociNLBPrefix + "subnet", value: text, creationOnly: true},
+		{name: ociNLBPodCheck, value: text},
 		{name: ociNLBListMode, value: ociListModes},
 		{name: ociNLBPrefix + "health-check-interval", value: ociInterval(10000)},
 		{name: ociNLBPrefix + "backend-policy", value: oneOf("TWO_TUPLE", "THREE_TUPLE", "FIVE_TUPLE")},
@@ -130,11 +150,17 @@ var oci = vendor{
 	keys: slices.Concat([]key{
 		{name: ociType, value: oneOfAnyCase("lb", "nlb"), onBad: readAsDefault},
 		{name: ociIPMode, value: oneOfAnyCase("proxy", "vip"), topic: topicIPMode, since: ociIPModeSince},
-		{name: ociRuleSets, value: ociJSON[map[string]struct{ Items []json.RawMessage }]("a JSON object of rule sets"), since: "v1.30.2"},
-		{name: ociPrefix + "security-rule-management-mode", value: ociRuleModes, since: "v1.26.3"},
-		{name: ociPrefix + "oci-backend-network-security-group", value: ociGroupList, since: "v1.26.3"},
-		{name: ociPrefix + "workload-service-account", value: text, since: "v1.25.2"},
-		{name: ociPrefix + "compartment-id", value: text},
+		{name: ociRuleSets, value: ociJSON[map[string]struct{ Items []json.RawMessage }]("a JSON object of rule sets"),
+			since: "v1.30.2", missingIn: []string{"v1.31.0"}},
+		{name: ociRuleMode, value: ociRuleModes,
+			since: "v1.26.3", missingIn: []string{"v1.27.0", "v1.27.1"}},
+		{name: ociPrefix + "oci-backend-network-security-group", value: ociGroupList,
+			since: "v1.26.3", missingIn: []string{"v1.27.0", "v1.27.1"}},
+		{name: ociPrefix + "workload-service-account", value: text,
+			since: "v1.25.2", missingIn: []string{"v1.26.0"}},
+		{name: ociCompartment, value: text},
+		{name: ociReserved, value: orEmpty(listOf(trimmed(ipAddress))), onBad: unchecked, topic: topicAddress},
+		{name: ociPrefix + "reserved-private-ips", value: text, topic: topicAddress | topicInternal},
 	}, ociKeysOf(false, ociLBKeys), ociKeysOf(true, ociNLBKeys)),
 	support: map[Intent]string{
 		IntentProxyProtocol: "v1 or v2 on lb, v2 on nlb; on all ports or none",
@@ -143,6 +169,9 @@ var oci = vendor{
 		IntentL4:            "TCP by default on lb, where HTTP covers all ports; always on nlb",
 	},
 	notes: []string{
+		"Only OKE reads `reserved-ips`, `reserved-private-ips`, `tls-certificate-map`, `health-check` and the protocol `HTTP2`. " +
+			"There `reserved-ips` wins over `spec.loadBalancerIP`.",
+		"Oracle says that a backend cannot call its own `nlb`, so `ipMode.when: Always` leaves those at `VIP`.",
 		"lbshim never changes `" + ociType + "`. Each type ignores the other's keys.",
 		"On `lb`, removing the PROXY key has no effect unless `" + ociIdleTimeout +
 			"` is set. So lbshim writes that key too, with the controller's own default, " +
@@ -216,6 +245,15 @@ func readOCI(s service) Reading {
 		r = readOCILB(s)
 	}
 	r.Path, r.PreservesClientIP = PathProxying, r.carriesClientIP() || ociKeepsSource(s)
+	r.cause.toPods = s.has(ociPodCheck) || s.has(ociNLBPodCheck)
+	if !ociWritesRules(s) {
+		r.cause.rangesUnused = "the ranges only become security rules, and this Service's mode writes none, so set " + ociRuleMode
+	}
+	for item := range strings.SplitSeq(s.get(ociReserved), ",") {
+		if address, ok := parseAddress(strings.TrimSpace(item)); ok && address.String() != s.specIP() {
+			r.Addresses = append(r.Addresses, address)
+		}
+	}
 	switch mode := s.get(ociIPMode); {
 	case strings.EqualFold(mode, "proxy"):
 		r.AskedIPMode, r.NativeProxy = corev1.LoadBalancerIPModeProxy, true
@@ -223,6 +261,18 @@ func readOCI(s service) Reading {
 		r.AskedIPMode = corev1.LoadBalancerIPModeVIP
 	}
 	return r
+}
+
+func ociWritesRules(s service) bool {
+	mode := s.get(ociListMode)
+	if ociIsNLB(s) {
+		mode = cmp.Or(s.get(ociNLBListMode), "None")
+	}
+	return cmp.Or(s.get(ociRuleMode), mode) != "None"
+}
+
+func ociHasCertificate(s service) bool {
+	return s.get(ociTLSSecret) != "" || s.get(ociCertificateMap) != ""
 }
 
 func ociVersion(value string) ProxyVersion {
@@ -242,9 +292,9 @@ func ociVersion(value string) ProxyVersion {
 
 func readOCILB(s service) Reading {
 	version, protocol := ociVersion(s.get(ociProxy)), s.get(ociProtocol)
-	http := strings.EqualFold(protocol, "HTTP") || strings.EqualFold(protocol, "GRPC")
+	http := strings.EqualFold(protocol, "HTTP") || strings.EqualFold(protocol, "HTTP2") || strings.EqualFold(protocol, "GRPC")
 	var tlsPorts string
-	if s.get(ociTLSSecret) != "" {
+	if ociHasCertificate(s) {
 		tlsPorts = strings.Join(strings.Fields(s.get(ociTLSPorts)), "")
 	}
 	return Reading{
@@ -260,9 +310,10 @@ func readOCINLB(s service) Reading {
 	proxy := s.get(ociNLBProxy)
 	each := Port{Proxy: proxyIf(strings.EqualFold(proxy, "true"), ProxyV2)}
 	r := Reading{
-		Ports:       s.readPorts(func(*corev1.ServicePort) (Port, bool) { return each, true }),
-		ClearsProxy: strings.EqualFold(proxy, "false"),
-		cause:       cause{proxy: ociNLBProxy},
+		Ports:              s.readPorts(func(*corev1.ServicePort) (Port, bool) { return each, true }),
+		ClearsProxy:        strings.EqualFold(proxy, "false"),
+		RefusesOwnBackends: true,
+		cause:              cause{proxy: ociNLBProxy},
 	}
 	if !ociIsInternal(s) && !s.isTrue(ociNLBExternalOnly) && !s.provider.tooNew[ociNLBExternalOnly] {
 		r.cause.privateAddress = ociNLBExternalOnly
@@ -279,7 +330,7 @@ func readOCINLB(s service) Reading {
 func checkOCI(s service, r Reading, out *report) {
 	checkOCIOtherType(s, r, out)
 	if ociIsNLB(s) {
-		checkOCINLB(s, out)
+		checkOCINLB(s, r, out)
 	} else {
 		checkOCILB(s, r, out)
 	}
@@ -287,7 +338,17 @@ func checkOCI(s service, r Reading, out *report) {
 		out.errorf(codeInvalidValue, "spec.sessionAffinity",
 			`the controller fails on "ClientIP"; use "None", and choose a balancing policy that hashes the client's address`)
 	}
-	if s.specIP() != "" && ociIsInternal(s) {
+	for _, name := range []string{ociPrefix + "oci-network-security-groups", ociNLBPrefix + "oci-network-security-groups"} {
+		if ociIsNLB(s) == strings.HasPrefix(name, ociNLBPrefix) && strings.EqualFold(s.get(ociRuleMode), "NSG") &&
+			len(ociGroups(s.get(name))) == 5 {
+			out.errorf(codeInvalidCombination, name,
+				"in the mode NSG the controller adds a group of its own, and fails on six; name at most four")
+		}
+	}
+	if address, ok := parseAddress(s.specIP()); ok && address.Is6() {
+		out.errorf(codeInvalidValue, FieldLoadBalancerIP,
+			"the field names a reserved public IPv4 address, so the controller fails on %s; remove it", address)
+	} else if s.specIP() != "" && ociIsInternal(s) {
 		out.errorf(codeInvalidCombination, FieldLoadBalancerIP,
 			"the controller fails on %s for an internal load balancer, "+
 				"as the field names a reserved public IP; remove it", finding.Quote(s.specIP()))
@@ -324,6 +385,19 @@ func checkOCIOtherType(s service, r Reading, out *report) {
 
 func checkOCILB(s service, r Reading, out *report) {
 	refusePorts(s, corev1.ProtocolUDP, "set "+ociType+` to "nlb"`, out)
+	if families := s.Spec.IPFamilies; s.familyPolicy() == corev1.IPFamilyPolicySingleStack &&
+		slices.Contains(families, corev1.IPv6Protocol) {
+		out.errorf(codeAddressFamily, "spec.ipFamilies",
+			`the controller fails on a Service with IPv6 alone; add IPv4, or set %s to "nlb"`, ociType)
+	}
+	if !s.has(ociShape) && !s.live() {
+		out.notef(codeMissingKey, ociShape,
+			`the default is the deprecated fixed shape of 100 Mbps, for which a tenancy may have no quota; `+
+				`use "flexible" with its two bounds`)
+	}
+	if strings.EqualFold(s.get(ociProtocol), "HTTP2") {
+		out.notef(codeInvalidValue, ociProtocol, `only OKE takes "HTTP2", from Kubernetes 1.32; the open-source controller fails on it`)
+	}
 	if value := s.get(ociProxy); integer.accepts(value) && ociVersion(value) != ProxyV1 && ociVersion(value) != ProxyV2 {
 		out.warnf(codeInvalidValue, ociProxy,
 			`%s goes to the cloud unchecked, and is no version of the PROXY protocol; use "1", "2", `+
@@ -337,7 +411,9 @@ func checkOCILB(s service, r Reading, out *report) {
 		out.errorf(codeMissingKey, ociTLSPorts,
 			"the controller fails on GRPC unless every port terminates TLS; list them all here, and set %s", ociTLSSecret)
 	}
-	switch ports, secret := s.get(ociTLSPorts) != "", s.get(ociTLSSecret) != ""; {
+	switch ports, secret := s.get(ociTLSPorts) != "", ociHasCertificate(s); {
+	case s.get(ociTLSSecret) != "" && s.get(ociCertificateMap) != "":
+		out.warnf(codeInvalidCombination, ociCertificateMap, "OKE fails on this key beside %s; keep one of the two", ociTLSSecret)
 	case ports && !secret && s.get(ociBackendSecret) == "":
 		out.warnf(codeMissingKey, ociTLSSecret,
 			"without a certificate, the ports in %s do not terminate TLS; name a Secret here", ociTLSPorts)
@@ -354,7 +430,12 @@ func checkOCILB(s service, r Reading, out *report) {
 	}
 }
 
-func checkOCINLB(s service, out *report) {
+func checkOCINLB(s service, r Reading, out *report) {
+	if r.AnyProxy() {
+		out.notef(finding.PodsCannotReach, ociNLBProxy,
+			"Oracle says that a backend cannot call its own network load balancer, so pods may fail even with ipMode Proxy; "+
+				"test it with lbshim verify")
+	}
 	refusePorts(s, corev1.ProtocolSCTP, "remove the port", out)
 	if mode := s.get(ociNLBListMode); s.carries(corev1.ProtocolUDP) && (mode == "All" || mode == "Frontend") {
 		out.errorf(codeInvalidCombination, ociNLBListMode, `the controller fails on %q with a UDP port; use "None"`, mode)
@@ -370,14 +451,31 @@ func checkOCINLB(s service, out *report) {
 	}
 }
 
+func ociFixedIP(s service) string { return cmp.Or(s.get(ociReserved), s.specIP()) }
+
 func checkOCIChange(old, s service, out *report) {
 	if ociIsNLB(old) != ociIsNLB(s) {
 		out.disruptive(ociType, old.get(ociType), s.get(ociType),
 			"creates a new load balancer with another IP, and leaves the old one behind")
 		return
 	}
+	const second = "creates a second load balancer, as the controller looks for the old one only in the new compartment"
+	switch from, to := old.get(ociCompartment), s.get(ociCompartment); {
+	case from == to:
+	case from != "" && to != "":
+		out.disruptive(ociCompartment, from, to, second)
+	default:
+		out.warnf(codeRiskyChange, ociCompartment, "unless %s is the cluster's own compartment, the change %s; keep it as it was",
+			finding.Quote(from+to), second)
+	}
+	switch from, to := ociFixedIP(old), ociFixedIP(s); {
 	// Going back to what the load balancer has is the cure, so it passes.
-	if from, to := old.specIP(), s.specIP(); from != to && !s.holdsIP(to) && (to != "" || s.holdsIP(from)) {
+	case from == to || s.holdsIP(to) || to == "" && !s.holdsIP(from):
+	case old.get(ociReserved)+s.get(ociReserved) != "":
+		out.warnf(codeRiskyChange, ociReserved,
+			"OKE may refuse to move a live load balancer from %s to %s; watch the Service's events",
+			finding.Quote(from), finding.Quote(to))
+	default:
 		out.errorf(codeChangeFails, FieldLoadBalancerIP,
 			"the controller fails on a change from %s to %s; keep the old value, or recreate the Service",
 			finding.Quote(from), finding.Quote(to))
@@ -392,7 +490,11 @@ func checkOCIChange(old, s service, out *report) {
 }
 
 func checkOCIPeers(s service, peers []service, out *report) {
-	checkSoleHolder(s, peers, FieldLoadBalancerIP, service.specIP, out)
+	field := FieldLoadBalancerIP
+	if s.get(ociReserved) != "" {
+		field = ociReserved
+	}
+	checkSoleHolder(s, peers, field, ociFixedIP, out)
 }
 
 func writeOCIProxy(s service, version ProxyVersion) (Edit, error) {
@@ -450,7 +552,7 @@ func writeOCIL4(s service, l4 bool) (Edit, error) {
 	case ociIsNLB(s):
 		return Edit{}, errors.New("a network load balancer has no HTTP mode; create the Service with " + ociType + `: "lb"`)
 	case l4 && r.AnyTLS():
-		return setKey(ociProtocol, "TCP").without(s, ociTLSPorts, ociTLSSecret), nil
+		return setKey(ociProtocol, "TCP").without(s, ociTLSPorts, ociTLSSecret, ociCertificateMap), nil
 	case l4:
 		return setKey(ociProtocol, "TCP"), nil
 	case !r.L4():
@@ -464,8 +566,9 @@ func writeOCIL4(s service, l4 bool) (Edit, error) {
 
 func writeOCIAddress(s service, addresses []netip.Addr) (Edit, error) {
 	switch {
-	case !ociIsInternal(s) && len(addresses) > 1:
-		return Edit{}, errors.New("a public load balancer on Oracle Cloud takes one reserved address; make the Service single-stack")
+	case !ociIsInternal(s) && (len(addresses) > 1 || !addresses[0].Is4()):
+		return Edit{}, errors.New("a public load balancer on Oracle Cloud takes one reserved IPv4 address; " +
+			"use an IPv4 pool and a single-stack Service")
 	case !ociIsInternal(s):
 		return setKey(FieldLoadBalancerIP, addresses[0].String()), nil
 	case !ociIsNLB(s) || s.provider.tooNew[ociNLBIPv4]:

@@ -58,6 +58,10 @@ func TestOCIFindings(t *testing.T) {
 		{name: "adding an address", old: &Fixture{}, svc: Fixture{IP: "192.0.2.1"}, want: "error change-fails spec.loadBalancerIP"},
 		{name: "taking that back", old: &Fixture{IP: "192.0.2.1"}},
 		{name: "removing the one in use", old: &Fixture{IP: liveIP}, want: "error change-fails spec.loadBalancerIP"},
+		{name: "moving it to OKE's key", old: &Fixture{IP: liveIP}, svc: Fixture{Keys: Keys{ociReserved: liveIP}}},
+		{name: "another address in that key", old: &Fixture{IP: liveIP}, svc: Fixture{IP: liveIP, Keys: Keys{ociReserved: "192.0.2.1"}}, want: "warning risky-change reserved-ips"},
+		{name: "another compartment", old: &Fixture{Keys: Keys{ociCompartment: "a"}}, svc: Fixture{Keys: Keys{ociCompartment: "b"}}, want: "error disruptive-change compartment-id"},
+		{name: "naming one, which may be the cluster's", old: &Fixture{}, svc: Fixture{Keys: Keys{ociCompartment: "b"}}, want: "warning risky-change compartment-id"},
 		{name: "removing PROXY", old: &Fixture{Keys: Keys{ociProxy: "2"}}, want: "warning change-ignored " + ociProxy, says: "cannot turn it off"},
 		{name: "removing PROXY on nlb", old: &Fixture{Keys: Keys{ociType: "nlb", ociNLBProxy: "true"}}, svc: Fixture{Keys: nlb}, want: "warning change-ignored " + ociNLBProxy},
 

@@ -51,6 +51,9 @@ var (
 		pattern, isRegexp := strings.CutPrefix(strings.TrimPrefix(v, "!"), "~")
 		return !isRegexp || parses(regexp.Compile)(pattern)
 	}}
+	// octaviaTLSRef holds for Barbican, the default store.
+	octaviaTLSRef = valueType{"a URL that ends in containers/ID or secrets/ID",
+		regexp.MustCompile(`^$|(^|/)(containers|secrets)/[^/]+$`).MatchString}
 	// octaviaFloatingKeys choose the floating IP's range where the class does not.
 	octaviaFloatingKeys = []string{octaviaPrefix + "floating-network-id", octaviaPrefix + "floating-subnet-id",
 		octaviaPrefix + "floating-subnet", octaviaPrefix + "floating-subnet-tags"}
@@ -69,12 +72,17 @@ var openstack = vendor{
 	keys: slices.Concat([]key{
 		{name: octaviaProxy, value: oneOf("true", "v1", "v2", "false"), onBad: readAsOff, topic: topicProxy},
 		{name: octaviaForwarded, value: octaviaBool, onBad: readAsOff, topic: topicClientIP | topicL4},
-		{name: octaviaTLS, value: text, topic: topicCertificate, since: "v1.21.0"},
-		{name: octaviaClass, value: text, topic: topicPool, creationOnly: true},
-		{name: octaviaPrefix + "floating-network-id", value: text, topic: topicPool, creationOnly: true},
-		{name: octaviaPrefix + "floating-subnet-id", value: text, topic: topicPool, creationOnly: true},
-		{name: octaviaPrefix + "floating-subnet", value: octaviaSubnet, readIf: octaviaMatchesSubnet, topic: topicPool, creationOnly: true},
-		{name: octaviaPrefix + "floating-subnet-tags", value: text, topic: topicPool, creationOnly: true, since: "v1.21.0"},
+		{name: octaviaTLS, value: text, documented: octaviaTLSRef, topic: topicCertificate, since: "v1.21.0"},
+		{name: octaviaClass, value: text, topic: topicPool, creationOnly: true,
+			rereadIf: octaviaGoesPublic},
+		{name: octaviaPrefix + "floating-network-id", value: text, topic: topicPool, creationOnly: true,
+			rereadIf: octaviaGoesPublic},
+		{name: octaviaPrefix + "floating-subnet-id", value: text, topic: topicPool, creationOnly: true,
+			rereadIf: octaviaGoesPublic},
+		{name: octaviaPrefix + "floating-subnet", value: octaviaSubnet, readIf: octaviaMatchesSubnet, topic: topicPool, creationOnly: true,
+			rereadIf: octaviaGoesPublic},
+		{name: octaviaPrefix + "floating-subnet-tags", value: text, topic: topicPool, creationOnly: true,
+			rereadIf: octaviaGoesPublic, since: "v1.21.0"},
 		{name: octaviaPortID, value: text, topic: topicPool, creationOnly: true},
 		{name: octaviaPrefix + "subnet-id", value: text, creationOnly: true},
 		{name: octaviaPrefix + "network-id", value: text, creationOnly: true},
@@ -83,12 +91,15 @@ var openstack = vendor{
 		{name: octaviaPrefix + "availability-zone", value: text, creationOnly: true},
 		{name: octaviaInternal, value: octaviaBool, onBad: readAsOff, topic: topicInternal},
 		{name: octaviaKeepIP, value: octaviaBool, onBad: readAsOff},
-		{name: octaviaHostname, value: text, topic: topicHostname, since: "v1.25.0"},
+		{name: octaviaHostname, value: orEmpty(statusHostname), topic: topicHostname, since: "v1.25.0"},
 		{name: octaviaID, value: text, topic: topicAdoption, writtenBack: true, since: "v1.23.0"},
 		{name: octaviaPrefix + "load-balancer-address", value: text, writtenBack: true},
 		{name: octaviaPrefix + "lb-method", value: orEmpty(oneOf("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP",
 			"SOURCE_IP_PORT")), onBad: unchecked, topic: topicAlgorithm, since: "v1.32.0"},
-		{name: octaviaPrefix + "node-selector", value: text, topic: topicNodes, since: "v1.28.3"},
+		{name: octaviaPrefix + "node-selector", value: text, topic: topicNodes, since: "v1.28.3",
+			missingIn: []string{"v1.29.0", "v1.30.0"}},
+		{name: octaviaPrefix + "health-monitor-max-retries-down", value: integer, onBad: readAsDefault,
+			since: "v1.26.4", missingIn: []string{"v1.27.0", "v1.27.1", "v1.27.2", "v1.28.0"}},
 		{name: octaviaMonitor, value: octaviaBool, onBad: readAsDefault},
 		{name: ovhClass, value: oneOf("octavia", "iolb"), onBad: unchecked},
 		{name: ovhFlavor, value: oneOf("small", "medium", "large", "xl"), onBad: unchecked},
@@ -100,7 +111,6 @@ var openstack = vendor{
 		octaviaNumbers("", octaviaTimeouts...),
 		octaviaNumbers("v1.24.0", octaviaPrefix+"health-monitor-delay", octaviaPrefix+"health-monitor-timeout",
 			octaviaPrefix+"health-monitor-max-retries"),
-		octaviaNumbers("v1.26.4", octaviaPrefix+"health-monitor-max-retries-down"),
 	),
 	options: []key{
 		{name: octaviaDriverOption, value: text},
@@ -144,6 +154,9 @@ func octaviaOptionOn(s service, option string) bool {
 func octaviaIsInternal(s service) bool {
 	return s.get(octaviaInternal) == "true" || octaviaOptionOn(s, octaviaInternalOption)
 }
+
+// octaviaGoesPublic is the one edit that gives a live load balancer the floating IP that it asks for.
+func octaviaGoesPublic(old, s service) bool { return octaviaIsInternal(old) && !octaviaIsInternal(s) }
 
 func octaviaIsOVN(s service) bool {
 	return strings.EqualFold(s.provider.defaults[octaviaDriverOption], "ovn")
@@ -192,7 +205,7 @@ func readOpenStack(s service) Reading {
 	}
 	switch driver := strings.ToLower(s.provider.defaults[octaviaDriverOption]); driver {
 	case "ovn":
-		r.Path, r.PreservesClientIP = PathPassThrough, s.local()
+		r.Path, r.PreservesClientIP, r.cause.toNodePorts = PathPassThrough, s.local(), true
 	case "", "amphora", "amphorav2", "octavia", "f5":
 		// TLS alone adds no X-Forwarded-For.
 		r.Path, r.PreservesClientIP = PathProxying, each.hasProxy() || s.get(octaviaForwarded) == "true"
@@ -293,9 +306,7 @@ func checkOpenStackChange(old, s service, out *report) {
 		}
 		out.disruptive(octaviaInternal, old.get(octaviaInternal), "true", effect)
 	}
-	// A load balancer that stops being internal does get the floating IP that it asks for.
-	goesPublic := octaviaIsInternal(old) && !octaviaIsInternal(s)
-	if ip := s.specIP(); ip != "" && ip != old.specIP() && !s.holdsIP(ip) && !goesPublic {
+	if ip := s.specIP(); ip != "" && ip != old.specIP() && !s.holdsIP(ip) && !octaviaGoesPublic(old, s) {
 		out.warnf(codeChangeIgnored, FieldLoadBalancerIP,
 			"the live load balancer keeps its address and does not move to %s; recreate the Service to apply it",
 			finding.Quote(ip))
@@ -344,6 +355,11 @@ func checkOpenStackPeers(s service, peers []service, out *report) {
 	if !s.live() && id != "" && len(strangers) < len(peers) && octaviaIsInternal(s) {
 		out.errorf(codeSharedBalancer, octaviaID,
 			"the controller fails on an internal Service that joins another's load balancer; remove the key")
+	}
+	if !s.live() && len(peers)-len(strangers) >= 2 {
+		out.warnf(codeSharedBalancer, octaviaID,
+			"two other Services name this load balancer, "+
+				"and the controller fails on a third unless its max-shared-lb is raised; use another")
 	}
 	// Services that share by ID have one floating IP, and separate networks may use the same internal address.
 	checkSoleHolder(s, strangers, FieldLoadBalancerIP, func(s service) string {

@@ -59,7 +59,7 @@ var (
 var scaleway = vendor{
 	name: Scaleway, title: "Scaleway",
 	source: "scaleway/scaleway-cloud-controller-manager", versionRead: "v0.36.2",
-	rewritesIPModeSince: "v0.28.5", appliesEveryEdit: true,
+	rewritesIPModeSince: "v0.28.5", appliesEveryEdit: true, ignoresRangesAnnotation: true, admitsNodes: true,
 	nativeSince: "v0.33.0", nativeWhen: "when every port uses the PROXY protocol, or by its own ip-mode key",
 	providerIDs: []string{"scaleway://"},
 	prefixes:    []string{scwPrefix},
@@ -71,11 +71,11 @@ var scaleway = vendor{
 			{
 				name: scwSendProxy, value: valueType{`"true", "false" or port numbers joined by commas`,
 					func(v string) bool { _, ok := scwSendsProxy(v, noPort); return ok }},
-				readIf: scwFailsOnSendProxy, topic: topicProxy, deprecated: "use " + scwProxyV2,
+				readIf: scwFailsOnSendProxy, topic: topicProxy, deprecated: "use " + scwProxyV2, successor: scwProxyV2,
 			},
 			scwSelector(key{name: scwHTTP, topic: topicL4}),
-			scwSelector(key{name: scwBackendTLS}),
-			scwSelector(key{name: scwPrefix + "http-backend-tls-skip-verify"}),
+			scwSelector(key{name: scwBackendTLS, since: "v0.31.0"}),
+			scwSelector(key{name: scwPrefix + "http-backend-tls-skip-verify", since: "v0.31.0"}),
 			scwSelector(key{name: scwCheckFromService, since: "v0.35.0"}),
 			scwByPort(key{name: scwCertificates, topic: topicL4 | topicCertificate},
 				`certificate IDs, as "ID,ID" or "443:ID;8443:ID"`, scwHasCertificate),
@@ -85,7 +85,7 @@ var scaleway = vendor{
 			{name: scwID, value: scwZonedID, topic: topicAdoption, writtenBack: true},
 			{name: scwIPs, value: scwIDs, since: "v0.32.0", topic: topicAddress},
 			{name: scwIPTypes, value: scwFamilies, readIf: scwPicksOwnIP, since: "v0.36.2", creationOnly: true},
-			{name: scwPrivate, value: boolean, topic: topicInternal},
+			{name: scwPrivate, value: boolean, since: "v0.28.0", topic: topicInternal},
 			{name: scwNetworks, value: scwIDs, readIf: func(s service) bool { return !s.isTrue(scwExternal) },
 				since: "v0.34.2", topic: topicPool},
 			{name: scwPrivateIPs, value: scwIDs, since: "v0.36.0", topic: topicAddress | topicInternal},
@@ -104,12 +104,13 @@ var scaleway = vendor{
 			{name: scwPrefix + "timeout-queue", value: duration, since: "v0.34.0"},
 			{name: scwPrefix + "failover-host", value: text, since: "v0.34.0"},
 			{name: scwCookieName, value: text},
+			{name: scwExternal, value: boolean, since: "v0.28.5"},
+			{name: scwPrefix + "health-check-send-proxy", value: boolean, since: "v0.31.0"},
 		},
 		// checkScalewayHealthCheck parses these, since which of them count depends on the port.
 		plainKeys(scwPrefix, valueType{want: `one value, or one per port as "80:a;443,8443:b"`}, "health-check-type",
 			"health-check-http-code",
 			"health-check-http-uri", "health-check-http-method", "health-check-mysql-user", "health-check-pgsql-user"),
-		plainKeys(scwPrefix, boolean, "externally-managed", "health-check-send-proxy"),
 		plainKeys(scwPrefix, integer, "health-check-max-retries", "redispatch-attempt-count", "max-retries"),
 		plainKeys(scwPrefix, duration, "health-check-delay", "health-check-timeout", "health-transient-check-delay",
 			"timeout-client", "timeout-server", "timeout-connect", "timeout-tunnel"),
@@ -331,6 +332,12 @@ func checkScalewayPort(s service, i int, out *report) {
 		out.warnf(codeInvalidCombination, scwSendProxy,
 			"this key turns PROXY on for port %d although %s leaves it off; remove this key", port.Port, scwProxyV2)
 	}
+	if tls, _ := scwHasCertificate(s, s.get(scwCertificates), port.Port); scwOn(s, scwBackendTLS, port.Port) && !tls &&
+		!scwOn(s, scwHTTP, port.Port) {
+		out.warnf(codeInvalidCombination, scwBackendTLS,
+			"the load balancer wraps port %d in TLS of its own even as plain TCP, so the bytes do not arrive as they were sent; "+
+				"take the port out of this key", port.Port)
+	}
 	if s.has(scwCheckType) && (!s.local() || !scwOn(s, scwCheckFromService, port.Port)) {
 		checkScalewayHealthCheck(s, port.Port, out)
 	}
@@ -366,6 +373,13 @@ func checkScalewayAddresses(s service, out *report) {
 		out.errorf(codeInvalidCombination, field,
 			"the controller fails on the public address %s for a private load balancer; remove it, "+
 				"or fix a private one in %s", finding.Quote(value), scwPrivateIPs)
+	case value != "" && s.isTrue(scwExternal):
+		out.warnf(codeNoEffect, field,
+			"an externally managed load balancer keeps its own addresses, so %s is not applied; remove it",
+			finding.Quote(value))
+	case strings.Contains(ids, "/"):
+		out.errorf(codeInvalidValue, scwIPs,
+			"the controller does not take the zone off %s, so it matches no address; give the bare IDs", finding.Quote(ids))
 	case ids != "" && ip != "":
 		out.warnf(codeNoEffect, FieldLoadBalancerIP, "%s wins, so %s is not read; keep one of them", scwIPs, finding.Quote(ip))
 	case strings.Count(ids, ",") > 1:
@@ -399,19 +413,24 @@ func checkScalewayNetworks(s service, out *report) {
 	case s.isTrue(scwPrivate):
 		out.notef(codePrivateNetwork, scwPrivate, "the controller fails on a private load balancer unless it has PN_ID set")
 	}
-	if ips != "" && len(scwIDSet(ips)) > max(1, len(scwIDSet(networks))) {
+	if ips != "" && len(commaSet(ips)) > max(1, len(commaSet(networks))) {
 		out.errorf(codeInvalidCombination, scwPrivateIPs,
 			"the controller fails because %s names more addresses than there are networks in %s; "+
 				"name at most one for each", finding.Quote(ips), scwNetworks)
 	}
 }
 
-func scwIDSet(list string) []string {
-	return slices.Compact(slices.Sorted(strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' })))
+// scwBalancer is the load balancer that an ID names. The controller takes a region, such as fr-par, for its first zone.
+func scwBalancer(zonedID string) string {
+	zone, id, _ := strings.Cut(strings.ToLower(zonedID), "/")
+	if strings.Count(zone, "-") == 1 {
+		zone += "-1"
+	}
+	return zone + "/" + id
 }
 
 func checkScalewayChange(old, s service, out *report) {
-	if was, id := old.get(scwID), s.get(scwID); was != "" && id != "" && !strings.EqualFold(was, id) {
+	if was, id := old.get(scwID), s.get(scwID); was != "" && id != "" && scwBalancer(was) != scwBalancer(id) {
 		out.disruptive(scwID, was, id, "takes over that load balancer, or builds a new one on a new IP")
 	}
 	if s.isTrue(scwExternal) {
@@ -422,7 +441,7 @@ func checkScalewayChange(old, s service, out *report) {
 	}
 	_, was := scwFixedIP(old)
 	switch field, value := scwFixedIP(s); {
-	case slices.Equal(scwIDSet(was), scwIDSet(value)) && !old.isTrue(scwExternal):
+	case slices.Equal(commaSet(was), commaSet(value)) && !old.isTrue(scwExternal):
 	case value == "" && was != "":
 		field, _ = scwFixedIP(old)
 		out.warnf(codeRiskyChange, field,
@@ -436,7 +455,7 @@ func checkScalewayChange(old, s service, out *report) {
 
 func checkScalewayNetworkChange(old, s service, out *report) {
 	for _, name := range []string{scwNetworks, scwPrivateIPs} {
-		was, now := scwIDSet(old.get(name)), scwIDSet(s.get(name))
+		was, now := commaSet(old.get(name)), commaSet(s.get(name))
 		drops := slices.ContainsFunc(was, func(id string) bool { return !slices.Contains(now, id) })
 		switch replacesDefault := len(was) == 0 && len(now) > 0; {
 		case !drops && !replacesDefault, name == scwPrivateIPs && len(now) == 0:
@@ -452,14 +471,16 @@ func checkScalewayNetworkChange(old, s service, out *report) {
 }
 
 // checkScalewayPeers lets externally managed Services share, as each then touches only its own frontends.
+// Any other deletes all but its own.
 func checkScalewayPeers(s service, peers []service, out *report) {
+	owners := slices.DeleteFunc(slices.Clone(peers), func(peer service) bool { return peer.isTrue(scwExternal) })
 	if s.isTrue(scwExternal) {
+		checkSoleUser(s, owners, scwID, out)
 		return
 	}
-	owners := slices.DeleteFunc(peers, func(peer service) bool { return peer.isTrue(scwExternal) })
-	checkSoleUser(s, owners, scwID, out)
+	checkSoleUser(s, peers, scwID, out)
 	field, value := scwFixedIP(s)
-	for _, item := range scwIDSet(value) {
+	for _, item := range commaSet(value) {
 		if slices.ContainsFunc(owners, func(peer service) bool {
 			return hasPriorClaim(peer, s, item) || slices.Contains(strings.Split(peer.get(scwIPs), ","), item)
 		}) {

@@ -98,6 +98,8 @@ func TestScalewayEditsThatDeleteTheBalancer(t *testing.T) {
 		{name: "respelling private", old: &Fixture{Keys: Keys{scwPrivate: "true"}}, svc: Fixture{Keys: Keys{scwPrivate: "1"}}},
 		{name: "an external balancer is never deleted", old: &Fixture{Keys: Keys{scwExternal: "true"}}, svc: Fixture{Keys: Keys{scwExternal: "true", scwPrivate: "true"}}},
 		{name: "another ID", old: &Fixture{Keys: Keys{scwID: "z/1"}}, svc: Fixture{Keys: Keys{scwID: "z/2"}}, want: "error disruptive-change id"},
+		{name: "a region is its first zone", old: &Fixture{Keys: Keys{scwID: "fr-par/1"}}, svc: Fixture{Keys: Keys{scwID: "FR-PAR-1/1"}}},
+		{name: "and not its second", old: &Fixture{Keys: Keys{scwID: "fr-par/1"}}, svc: Fixture{Keys: Keys{scwID: "fr-par-2/1"}}, want: "error disruptive-change id"},
 		{name: "the controller removes its ID", old: &Fixture{Keys: Keys{scwID: "z/1"}}},
 		{name: "a private balancer leaves a network", old: &Fixture{Keys: private("a,b")}, svc: Fixture{Keys: private("a")}, want: "error disruptive-change pn-ids"},
 		{name: "or joins one", old: &Fixture{Keys: private("a")}, svc: Fixture{Keys: private("a,b")}},

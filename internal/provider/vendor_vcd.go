@@ -127,7 +127,7 @@ func checkVCDPort(s service, i int, out *report) {
 	}
 	app, profile := vcdAppProtocol(s, port), vcdProfile(s, port)
 	switch {
-	case !profile.HTTP && app != "tcp" && s.atLeast("1.1.0"):
+	case !profile.HTTP && app != "tcp" && s.atLeast("1.2.0"):
 		out.notef(codeHealthMonitor, portField(i, "appProtocol"),
 			`port %d loses its health monitor at the next node change; set appProtocol to "tcp"`, port.Port)
 	case !profile.HTTP || listsPort(s.get(vcdSSLPorts), port.Port):
@@ -167,10 +167,10 @@ func checkVCDChange(old, s service, out *report) {
 				"asks for a second virtual service on an address and port that the old one still has, which fails")
 		case renamed >= 0:
 			out.disruptive(portField(renamed, "name"), was.Name, s.Spec.Ports[renamed].Name,
-				"builds a new load balancer on a new IP and leaves the old one behind")
+				"builds a new load balancer, on a new IP unless the gateway uses IP Spaces, and leaves the old one behind")
 		case !keepsIP:
 			out.errorf(CodeDisruptive, "spec.ports",
-				"with %s gone no port keeps its name, so the Service gets a new IP; keep one name, "+
+				"with %s gone no port keeps its name, so the Service gets a new IP unless the gateway uses IP Spaces; keep one name, "+
 					"or accept that with lbshim.io/allow-disruption", finding.Quote(was.Name))
 		default:
 			out.warnf(codePortLeftOver, "spec.ports",

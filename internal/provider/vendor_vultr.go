@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -67,23 +69,25 @@ var vultr = vendor{
 		{name: vultrBackend, value: oneOfAnyCase("tcp", "udp", "http", "https"), onBad: readAsDefault, since: "v0.7.0"},
 		{name: vultrHTTPSPorts, value: listOf(integer), topic: topicL4},
 		{name: vultrPassThrough, value: boolean, onBad: readAsOff, topic: topicL4},
-		{name: vultrSSL, value: text, topic: topicCertificate},
-		{name: vultrAutoSSL, value: text, topic: topicCertificate, since: "v0.15.0"},
+		{name: vultrSSL, value: nonEmpty("the name of a Secret"), topic: topicCertificate},
+		{name: vultrAutoSSL, value: nonEmpty("the name of a Secret"), topic: topicCertificate, since: "v0.15.0"},
 		{name: vultrPrefix + "ssl-last-updated", value: text, writtenBack: true},
 		{name: vultrRedirect, value: boolean, onBad: readAsOff, topic: topicRedirect},
 		{name: vultrPrefix + "http2", value: boolean, onBad: readAsOff, since: "v0.14.0"},
 		{name: vultrPrefix + "http3", value: boolean, onBad: readAsOff, since: "v0.14.0"},
-		{name: vultrHostname, value: orEmpty(vultrName), onBad: readAsOff, topic: topicHostname, since: "v0.13.1"},
-		{name: vultrID, value: text, topic: topicAdoption, writtenBack: true, since: "v0.12.0"},
-		{name: vultrLabel, value: text, topic: topicAdoption, since: "v0.12.0"},
+		{name: vultrHostname, value: orEmpty(statusHostname), topic: topicHostname, since: "v0.13.1"},
+		{name: vultrID, value: nonEmpty("an ID"), topic: topicAdoption, writtenBack: true, since: "v0.12.0"},
+		// The label is also the hostname in the status, unless that has a key of its own.
+		{name: vultrLabel, value: orEmpty(statusHostname), readIf: func(s service) bool { return s.get(vultrHostname) == "" },
+			topic: topicAdoption, since: "v0.12.0"},
 		{name: vultrCreate, value: vultrSwitch, since: "v0.12.0"},
 		{name: vultrVPC, value: vultrSwitch, since: "v0.6.0"},
-		{name: vultrOldVPC, value: vultrSwitch, deprecated: "use " + vultrVPC, deprecatedSince: "v0.6.0"},
+		{name: vultrOldVPC, value: vultrSwitch, deprecated: "use " + vultrVPC, successor: vultrVPC, deprecatedSince: "v0.6.0"},
 		{name: vultrAlgorithm, value: oneOf("roundrobin", "least_connections"), onBad: readAsDefault, topic: topicAlgorithm},
 		{name: vultrSticky, value: oneOf("on", "off"), onBad: readAsOff, topic: topicStickiness},
 		{name: vultrCookie, value: text},
 		{name: vultrFirewall, value: orEmpty(vultrRules),
-			readIf: func(s service) bool { return !s.has(vultrFirewallMap) }, limitsClients: vultrLimitsClients,
+			readIf: func(s service) bool { return !s.has(vultrFirewallMap) }, filter: vultrFilter,
 			topic: topicSourceRanges},
 		{name: vultrFirewallMap, value: valueType{"the name of a ConfigMap",
 			func(v string) bool { return strings.TrimSpace(v) != "" }}, since: "v0.18.0"},
@@ -118,15 +122,17 @@ func validVultrRules(rules string) bool {
 	return true
 }
 
-// vultrLimitsClients reports whether some port lacks a rule that admits everyone: each rule is for one port.
-func vultrLimitsClients(s service) bool {
+// vultrFilter needs a rule for every port: each rule is for one.
+func vultrFilter(s service) clientFilter {
 	rules := strings.Split(s.get(vultrFirewall), ";")
-	return !s.has(vultrFirewallMap) && slices.ContainsFunc(s.Spec.Ports, func(port corev1.ServicePort) bool {
-		return !slices.ContainsFunc(rules, func(rule string) bool {
-			source, number, _ := strings.Cut(rule, ",")
-			return !restricts(source) && listsPort(number, port.Port)
+	return func(clients netip.Prefix) bool {
+		return !slices.ContainsFunc(s.Spec.Ports, func(port corev1.ServicePort) bool {
+			return !slices.ContainsFunc(rules, func(rule string) bool {
+				source, number, _ := strings.Cut(rule, ",")
+				return listsPort(number, port.Port) && onlyFrom(source)(clients)
+			})
 		})
-	})
+	}
 }
 
 // vultrMode returns the protocol of a port's rule, and the key that chose it. The port's own protocol plays no part.
@@ -151,7 +157,7 @@ func readVultr(s service) Reading {
 		ClearsProxy:  true,
 		// Under a label, the rules of an old protocol are never deleted.
 		ClearsListeners: s.get(vultrLabel) == "" || !s.atLeast("v0.18.0"),
-		cause:           cause{proxy: vultrProxy, http: vultrProtocol, hostname: vultrHostname},
+		cause:           cause{proxy: vultrProxy, http: vultrProtocol, hostname: vultrHostname, skipped: vultrUnmanaged(s)},
 	}
 	r.Ports = s.readPorts(func(port *corev1.ServicePort) (Port, bool) {
 		mode, from := vultrMode(s, port)
@@ -249,11 +255,28 @@ func checkVultrChange(old, s service, out *report) {
 	switch {
 	case id != "" && old.get(vultrID) != "" && changed(old, s, vultrID):
 		out.disruptive(vultrID, old.get(vultrID), id, "points the Service at another load balancer, and leaves the old one behind")
-	case id == "" && label != "" && changed(old, s, vultrLabel):
+	case id == "" && old.get(vultrID) != "" && label != "" && changed(old, s, vultrLabel):
 		out.disruptive(vultrLabel, label, s.get(vultrLabel), "creates a new load balancer with another IP, as no ID leads to the old one")
 	case vultrUnmanaged(s) && !vultrUnmanaged(old):
 		out.warnf(codeRiskyChange, vultrCreate,
 			"the load balancer stays, and later changes to the Service no longer reach it; delete the Service to remove it")
+	}
+	if readVultr(s).ClearsListeners {
+		return
+	}
+	for i := range s.Spec.Ports {
+		port := &s.Spec.Ports[i]
+		was, wasFrom := vultrMode(old, port)
+		mode, from := vultrMode(s, port)
+		had := slices.ContainsFunc(old.Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port.Port })
+		if was, mode = cmp.Or(was, "tcp"), cmp.Or(mode, "tcp"); had && was != mode {
+			if wasFrom == vultrHTTPSPorts {
+				from = wasFrom
+			}
+			out.warnf(codeChangeIgnored, from,
+				"under a label the controller never deletes the %s rule of port %d, so %s cannot replace it; "+
+					"delete that rule at Vultr", finding.Quote(was), port.Port, finding.Quote(mode))
+		}
 	}
 }
 

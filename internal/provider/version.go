@@ -30,6 +30,12 @@ func parseRelease(version string) (release, bool) {
 	return parsed, count >= 2
 }
 
+// IsVersion reports whether text can stand for a controller's version.
+func IsVersion(text string) bool {
+	_, ok := parseRelease(text)
+	return ok
+}
+
 // atLeast reports whether the controller is of the given version or later. With no providerVersion it is the newest.
 func (p *Provider) atLeast(since string) bool {
 	if p.version == "" || since == "" {
@@ -37,4 +43,10 @@ func (p *Provider) atLeast(since string) bool {
 	}
 	first, _ := parseRelease(since)
 	return slices.Compare(p.release[:], first[:]) >= 0
+}
+
+// is reports whether the config names exactly this version.
+func (p *Provider) is(version string) bool {
+	other, _ := parseRelease(version)
+	return p.version != "" && p.release == other
 }

@@ -32,7 +32,7 @@ func (e Edit) keepEquivalentValues(svc *corev1.Service, met bool) Edit {
 	if met {
 		e.Remove = nil
 		maps.DeleteFunc(e.Set, func(name, value string) bool {
-			current, ok := svc.Annotations[name]
+			current, ok := Setting(svc, name)
 			return ok && current != value
 		})
 	}
@@ -130,7 +130,8 @@ func (p *Provider) WriteAddress(svc *corev1.Service, addresses ...netip.Addr) (E
 
 // errUnlessMet is for an intent that the vendor has no setting for.
 func (p *Provider) errUnlessMet(met bool, intent Intent) error {
-	if met && p.vendor.leftAlone == "" {
+	// Of a vendor that is left alone, only a pass-through load balancer is known to add nothing to the stream.
+	if met && (p.vendor.leftAlone == "" || p.Read(&corev1.Service{}).Path == PathPassThrough) {
 		return nil
 	}
 	return p.errUnsupported(intent)
@@ -139,7 +140,7 @@ func (p *Provider) errUnlessMet(met bool, intent Intent) error {
 func (p *Provider) errUnsupported(intent Intent) error {
 	switch v := p.vendor; {
 	case v.leftAlone != "":
-		return fmt.Errorf("lbshim leaves %s alone (%s); use the vendor's own annotations", v.title, v.leftAlone)
+		return fmt.Errorf("lbshim leaves %s alone (%s); %s", v.title, v.leftAlone, p.insteadOf(intent))
 	case intent == IntentIPPool:
 		return fmt.Errorf("%s has no pools of its own (%s); name a pool from lbshim's config", v.title, v.support[intent])
 	default:
@@ -152,10 +153,12 @@ func (p *Provider) errUnsupported(intent Intent) error {
 func (p *Provider) Undo(svc *corev1.Service, written map[string]string) Edit {
 	var edit Edit
 	for _, name := range slices.Sorted(maps.Keys(written)) {
-		if value, ok := svc.Annotations[name]; !ok || value != written[name] {
+		if value, ok := Setting(svc, name); !ok || value != written[name] {
 			continue
 		}
 		switch k := p.keys.find(name); {
+		case AnnotationOf(name) != name && p.vendor.undoItem != nil && p.vendor.undoItem(p.view(svc), name) != "":
+			edit = edit.with(name, p.vendor.undoItem(p.view(svc), name))
 		case k != nil && k.undoKeeps && p.view(svc).built():
 		case k != nil && k.undoTo != "":
 			edit = edit.with(name, k.undoTo)
@@ -164,6 +167,14 @@ func (p *Provider) Undo(svc *corev1.Service, written map[string]string) Edit {
 		}
 	}
 	return edit
+}
+
+// Obstacle names a setting with which the intent, as written on the Service, breaks the load balancer. It may be empty.
+func (p *Provider) Obstacle(svc *corev1.Service, intent Intent) (key, why string) {
+	if p.vendor.obstacle == nil {
+		return "", ""
+	}
+	return p.vendor.obstacle(p.view(svc), intent)
 }
 
 // KeysFor returns the vendor keys and fields on the Service that set the intent, to any value.

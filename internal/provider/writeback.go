@@ -9,6 +9,9 @@ import (
 // Readable reports whether lbshim can tell what load balancer the selected provider builds.
 func (s Selection) Readable() bool { return s.Provider != nil && s.Provider.vendor.leftAlone == "" }
 
+// MaySetSpecIP reports whether the selected controller could be the author of spec.loadBalancerIP.
+func (s Selection) MaySetSpecIP() bool { return !s.Readable() || s.Provider.vendor.setsSpecIP }
+
 // MayBeWrittenBack reports whether a cloud controller could be the author of a key. A vendor's key that no table
 // lists may be a newer controller's, and of a controller that lbshim cannot read it knows no keys at all.
 func (s *Set) MayBeWrittenBack(name string, serving Selection) bool {

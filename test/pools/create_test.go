@@ -1,16 +1,10 @@
 package pools
 
 import (
-	"encoding/json"
-	"encoding/pem"
 	"errors"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
-	admissionv1 "k8s.io/api/admission/v1"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -137,33 +131,9 @@ func TestAReinvocationKeepsTheAddress(t *testing.T) {
 
 // registerLaterWebhook labels this namespace's Services after lbshim has seen them, so that it is called again.
 func (u tenant) registerLaterWebhook() {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review admissionv1.AdmissionReview
-		if json.NewDecoder(r.Body).Decode(&review) != nil {
-			return
-		}
-		review.Response = &admissionv1.AdmissionResponse{
-			UID: review.Request.UID, Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
-			Patch: []byte(`[{"op": "add", "path": "/metadata/labels", "value": {"later": "yes"}}]`),
-		}
-		_ = json.NewEncoder(w).Encode(review)
-	}))
-	u.Cleanup(server.Close)
-	_, err := u.server.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(u.Context(), &registrationv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: u.namespace},
-		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: "later.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registrationv1.SideEffectClassNone),
-			ClientConfig: registrationv1.WebhookClientConfig{
-				URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-			},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: u.namespace}},
-			Rules: []registrationv1.RuleWithOperations{{
-				Operations: []registrationv1.OperationType{registrationv1.Create},
-				Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"services"}},
-			}},
-		}},
-	}, metav1.CreateOptions{})
-	apiserver.Must(u, err)
+	u.server.AddOtherWebhook(u, u.namespace, u.namespace, func([]byte) string {
+		return `[{"op": "add", "path": "/metadata/labels", "value": {"later": "yes"}}]`
+	})
 	apiserver.Eventually(u, func() error {
 		svc, err := u.services.Create(u.Context(), service("probe", ""), dryRun)
 		if err == nil && svc.Labels["later"] == "" {

@@ -24,11 +24,20 @@ config:
   classes: {example.com/metallb: metallb, example.com/hetzner: hetzner}
   policy:
     mode: audit
-    exempt: {namespaces: [exempt-*]}
+    exempt: {namespaces: [exempt-*], users: [platform]}
+    gatewayControllerNamespaces: [gateways]
+    exceptions: [{services: [one-over/excepted], rules: [one], until: "2999-01-01", reason: a test}]
     rules:
       - {name: tenants, namespaces: [tenant-*], mode: enforce, defaults: {ipPool: tenants}, allow: {ipPool: [tenants]}}
       - {name: strict, namespaces: [strict-*], mode: enforce}
+      - {name: ten, namespaces: [ten-*], mode: enforce, quota: {shared: 10, tight: 10}, message: Ask the platform team}
+      - {name: one, namespaces: [one-*], mode: enforce, quota: {shared: 1}}
+      - {name: warned, namespaces: [warned], mode: warn, quota: {shared: 0}}
+      - {name: audited, namespaces: [audited], quota: {shared: 0}}
+      - {name: softened, namespaces: [softened], mode: enforce, quota: {shared: 0}, findings: {policy-quota: warn}}
   pools:
+    - {name: shared, addresses: [10.9.0.0/24], reserved: {one-reserved/web: 10.9.0.0, outage/web: 10.9.0.1, elsewhere/web: 10.9.0.2}}
+    - {name: tight, addresses: [10.9.1.0/28]}
     - {name: huge, addresses: [11.0.0.0/8, "2001:db8::/64"]}
     - {name: fifty, addresses: [198.51.100.0/26], exclude: [198.51.100.0-198.51.100.13]}
     - {name: killed, addresses: [203.0.113.0/24]}

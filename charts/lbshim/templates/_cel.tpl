@@ -12,13 +12,24 @@ field is guarded by has(). Users' text enters only through toJson, whose strings
 {{- if $patterns }}{{ first . }}.matches({{ printf "(?s)^(?:%s)$" (join "|" $patterns) | toJson }}){{ else }}false{{ end -}}
 {{- end -}}
 
+{{/* any and all take a list of conditions, and give a bare true or false where the values decide. */}}
 {{- define "lbshim.cel.any" -}}
-({{ without . "false" | join " || " | default "false" }})
+{{- $open := without . "false" | uniq -}}
+{{- if has "true" . }}true{{ else if $open }}({{ join " || " $open }}){{ else }}false{{ end -}}
+{{- end -}}
+
+{{- define "lbshim.cel.all" -}}
+{{- $open := without . "true" "!false" -}}
+{{- if has "false" . }}false{{ else if $open }}({{ join " && " $open }}){{ else }}true{{ end -}}
 {{- end -}}
 
 {{/* Takes "object" or "oldObject". */}}
 {{- define "lbshim.cel.annotations" -}}
 (has({{ . }}.metadata.annotations) ? {{ . }}.metadata.annotations : {})
+{{- end -}}
+
+{{- define "lbshim.cel.labels" -}}
+(has({{ . }}.metadata.labels) ? {{ . }}.metadata.labels : {})
 {{- end -}}
 
 {{- define "lbshim.cel.annotationsChanged" -}}
@@ -27,6 +38,10 @@ field is guarded by has(). Users' text enters only through toJson, whose strings
 
 {{- define "lbshim.cel.becomesLoadBalancer" -}}
 (oldObject == null || oldObject.spec.type != "LoadBalancer")
+{{- end -}}
+
+{{- define "lbshim.cel.wasLive" -}}
+(oldObject != null && oldObject.spec.type == "LoadBalancer" && has(oldObject.status) && has(oldObject.status.loadBalancer) && has(oldObject.status.loadBalancer.ingress))
 {{- end -}}
 
 {{- define "lbshim.cel.isCCM" -}}
@@ -80,7 +95,7 @@ user may write every Service's status but may not create Services. A third check
 {{- end -}}
 
 {{/*
-Takes (list $ condition). The request meets the condition, and is one that an outage may hold up: a real change, outside
+Takes (list $ condition). The request meets the condition, and is one that an outage may hold up: outside
 lbshim's namespace, and no cloud controller's write-back. That last test can ask the authorizer, so it comes last.
 */}}
 {{- define "lbshim.cel.blocksIf" -}}
@@ -88,20 +103,8 @@ lbshim's namespace, and no cloud controller's write-back. That last test can ask
 {{- $never := list
   (printf "request.namespace == %s" (toJson $.Release.Namespace))
   "(oldObject != null && has(oldObject.metadata.deletionTimestamp))" -}}
-{{ include "lbshim.cel.changed" $ }} && !{{ include "lbshim.cel.any" $never }} && {{ last . }}
+!{{ include "lbshim.cel.any" $never }} && {{ last . }}
 {{- "" }} && ({{ include "lbshim.cel.isCCM" $ }} ? {{ include "lbshim.cel.exceedsWriteBack" $ }} : !{{ include "lbshim.cel.isUnlistedWriteBack" $ }})
-{{- end -}}
-
-{{/* Takes (list $ conditions), one for each rule. Exemption lifts the rules only: intents and addresses need lbshim whoever sends them. */}}
-{{- define "lbshim.cel.anyRule" -}}
-{{- $exempt := (((first .).Values.config).policy | default dict).exempt | default dict -}}
-{{- $ways := list
-  (include "lbshim.cel.matches" (list "request.namespace" $exempt.namespaces))
-  (include "lbshim.cel.matches" (list "request.userInfo.username" $exempt.users)) -}}
-{{- with $exempt.groups -}}
-{{- $ways = append $ways (printf "(has(request.userInfo.groups) && request.userInfo.groups.exists(g, %s))" (include "lbshim.cel.matches" (list "g" .))) -}}
-{{- end -}}
-({{ include "lbshim.cel.any" (last .) }} && !{{ include "lbshim.cel.any" $ways }})
 {{- end -}}
 
 {{/*
@@ -114,34 +117,23 @@ lbshim.io/ip-mode is not among them: it needs no translation.
 {{- end -}}
 
 {{/*
-The Service newly names a fixed address, which might be one that a pool has handed out. The keys are looked up one by one:
-a regular expression over every annotation passes CEL's cost limit on a Service that has thousands.
+The Service newly names a fixed address, which might be one that a pool has handed out, or is made with a reservation.
+The keys are looked up one by one: a regular expression over every annotation passes CEL's cost limit on a Service that has thousands.
 */}}
 {{- define "lbshim.cel.namesAddress" -}}
 {{- $allocates := false -}}
-{{- range (.Values.config).pools }}{{ if .addresses }}{{ $allocates = true }}{{ end }}{{ end -}}
+{{- $reserved := list -}}
+{{- range (.Values.config).pools -}}
+{{- if .addresses }}{{ $allocates = true }}{{ end -}}
+{{- $reserved = concat $reserved (keys (.reserved | default dict) | sortAlpha) -}}
+{{- end -}}
 {{- if $allocates -}}
 {{- $new := include "lbshim.cel.becomesLoadBalancer" . -}}
 {{- $old := include "lbshim.cel.annotations" "oldObject" -}}
 {{- $keys := include "lbshim.facts.addressKeys" . | fromJsonArray -}}
 (has(object.spec.loadBalancerIP) && ({{ $new }} || !has(oldObject.spec.loadBalancerIP) || object.spec.loadBalancerIP != oldObject.spec.loadBalancerIP))
 {{- "" }} || {{ toJson $keys }}.exists(k, k in {{ include "lbshim.cel.annotations" "object" }} && ({{ $new }} || !(k in {{ $old }}) || object.metadata.annotations[k] != oldObject.metadata.annotations[k]))
-{{- else -}}
-false
-{{- end -}}
-{{- end -}}
-
-{{/* Takes (list $ rule). The rule is enforced, or has a default to apply. Its selector is not looked at. */}}
-{{- define "lbshim.cel.ruleApplies" -}}
-{{- $rule := last . -}}
-{{- $named := "true" -}}
-{{- with $rule.namespaces }}{{ $named = include "lbshim.cel.matches" (list "request.namespace" .) }}{{ end -}}
-{{- $hasDefault := false -}}
-{{- range $rule.defaults }}{{ if or . (kindIs "bool" .) }}{{ $hasDefault = true }}{{ end }}{{ end -}}
-{{- if eq ($rule.mode | default (first .).Values.config.policy.mode | toString) "enforce" -}}
-{{ $named }}
-{{- else if $hasDefault -}}
-({{ $named }} && {{ include "lbshim.cel.becomesLoadBalancer" . }})
+{{- with $reserved }} || ({{ $new }} && has(object.metadata.name) && (request.namespace + "/" + object.metadata.name) in {{ toJson . }}){{ end -}}
 {{- else -}}
 false
 {{- end -}}

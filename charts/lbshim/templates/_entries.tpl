@@ -3,7 +3,7 @@ The entries of /mutate and /validate. Every request matches one of:
 
   open        fails open: nothing is lost if lbshim misses it
   labels-N    only a rule with a namespaceSelector could apply; the namespace's labels decide
-  closed      fails closed: an intent, a default or an enforced rule applies
+  closed      fails closed: an intent, a default, an enforced rule or an enforced finding applies
 
 CEL in a webhook cannot read a namespace's labels, and a selector cannot say "or". So the labels-N
 entries cut the namespaces into disjoint cells, each inside or outside the rules' selectors.
@@ -47,23 +47,38 @@ A cell is a list of requirements too. If more than limit cells are needed, what 
 {{/* Gives JSON {"all": [{name, failurePolicy, condition, cell}...]}. An unused entry has no condition. */}}
 {{- define "lbshim.entries" -}}
 {{- $slots := 4 -}}
+{{- $policy := include "lbshim.policy" . | fromJson -}}
+{{- $events := list "edit" "relabel" "leave" -}}
 {{- $byName := list -}}
 {{- $byLabels := list -}}
 {{- $selectors := list -}}
-{{- range ((.Values.config).policy | default dict).rules -}}
-  {{- $applies := include "lbshim.cel.ruleApplies" (list $ .) -}}
+{{- range $rule := $policy.rules -}}
   {{- $selector := (include "lbshim.requirements" (.namespaceSelector | default dict) | fromJson).all -}}
+  {{- $applies := list -}}
+  {{- range $events }}{{ $applies = append $applies (include "lbshim.cel.ruleApplies" (list $policy $rule . "own")) }}{{ end -}}
   {{- if not $selector -}}
-    {{- $byName = append $byName $applies -}}
-  {{- else if ne $applies "false" -}}
-    {{- $byLabels = append $byLabels $applies -}}
+    {{- $byName = append $byName $rule -}}
+  {{- else if without $applies "false" -}}
+    {{- $byLabels = append $byLabels $rule -}}
     {{- $selectors = append $selectors $selector -}}
   {{- end -}}
 {{- end -}}
 
-{{- $certain := list (include "lbshim.cel.hasIntent" .) (include "lbshim.cel.namesAddress" .) (include "lbshim.cel.anyRule" (list $ $byName)) -}}
-{{- $ifSelected := include "lbshim.cel.anyRule" (list $ $byLabels) -}}
-{{- $mayBlock := include "lbshim.cel.blocksIf" (list $ (include "lbshim.cel.any" (append $certain $ifSelected))) -}}
+{{- $certainOn := dict -}}
+{{- $ifSelectedOn := dict -}}
+{{- range $event := $events -}}
+  {{- /* No entry can select by the labels of a Gateway's namespace, so every rule is asked. */ -}}
+  {{- $ways := list
+    (include "lbshim.cel.findingsDeny" (list $policy.findings $event))
+    (include "lbshim.cel.anyRule" (list $ $byName $event "own"))
+    (include "lbshim.cel.anyRule" (list $ $policy.rules $event "gateway")) -}}
+  {{- if eq $event "edit" }}{{ $ways = concat (list (include "lbshim.cel.hasIntent" $) (include "lbshim.cel.namesAddress" $)) $ways }}{{ end -}}
+  {{- $_ := set $certainOn $event (include "lbshim.cel.any" $ways) -}}
+  {{- $_ := set $ifSelectedOn $event (include "lbshim.cel.anyRule" (list $ $byLabels $event "own")) -}}
+{{- end -}}
+{{- $certain := include "lbshim.cel.byEvent" (list $ $certainOn) -}}
+{{- $ifSelected := ternary "false" (include "lbshim.cel.byEvent" (list $ $ifSelectedOn)) (empty $byLabels) -}}
+{{- $mayBlock := include "lbshim.cel.blocksIf" (list $ (include "lbshim.cel.any" (list $certain $ifSelected))) -}}
 {{- $entries := list (dict "name" "open" "failurePolicy" "Ignore" "condition" (printf "!(%s)" $mayBlock)) -}}
 {{- $cells := include "lbshim.cells" (list (uniq $selectors) $slots) | fromJson -}}
 {{- $used := ternary (concat $cells.outside ($cells.inside | default list)) (list) (not (empty $selectors)) -}}
@@ -71,12 +86,12 @@ A cell is a list of requirements too. If more than limit cells are needed, what 
   {{- $entry := dict "name" (printf "labels-%d" (add1 $i)) "failurePolicy" "Ignore" -}}
   {{- if lt $i (len $used) -}}
     {{- $_ := set $entry "cell" (index $used $i) -}}
-    {{- $_ := set $entry "condition" (include "lbshim.cel.blocksIf" (list $ (printf "!%s && %s" (include "lbshim.cel.any" $certain) $ifSelected))) -}}
+    {{- $_ := set $entry "condition" (include "lbshim.cel.blocksIf" (list $ (printf "!%s && %s" $certain $ifSelected))) -}}
     {{- if ge $i (len $cells.outside) }}{{ $_ := set $entry "failurePolicy" "Fail" }}{{ end -}}
   {{- end -}}
   {{- $entries = append $entries $entry -}}
 {{- end -}}
-{{- $entries = append $entries (dict "name" "closed" "failurePolicy" "Fail" "condition" (include "lbshim.cel.blocksIf" (list $ (include "lbshim.cel.any" $certain)))) -}}
+{{- $entries = append $entries (dict "name" "closed" "failurePolicy" "Fail" "condition" (include "lbshim.cel.blocksIf" (list $ $certain))) -}}
 {{- dict "all" $entries | toJson -}}
 {{- end -}}
 
@@ -126,14 +141,15 @@ rules:
     scope: Namespaced
 matchConditions:
   - name: load-balancer
-    expression: object.spec.type == "LoadBalancer"
+    expression: |-
+      object.spec.type == "LoadBalancer"{{ if eq $path "validate" }} || {{ include "lbshim.cel.wasLive" $ }}{{ end }}
   - name: cloud-controller-only-if-it-edits-the-service
     expression: |-
       !{{ include "lbshim.cel.isCCM" $ }} || (!{{ include "lbshim.cel.isStatusWrite" . }} && {{ include "lbshim.cel.changed" . }})
   {{- if eq $path "validate" }}
-  - name: status-write-only-if-it-changes-annotations
+  - name: status-write-only-if-it-changes-what-is-judged
     expression: |-
-      !{{ include "lbshim.cel.isStatusWrite" . }} || {{ include "lbshim.cel.annotationsChanged" . }}
+      !{{ include "lbshim.cel.isStatusWrite" . }} || {{ include "lbshim.cel.any" (list (include "lbshim.cel.annotationsChanged" $) (include "lbshim.cel.relabelled" $)) }}
   {{- end }}
   - name: this-entry
     expression: |-

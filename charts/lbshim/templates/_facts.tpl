@@ -21,8 +21,11 @@
   "load-balancer.hetzner.cloud/private-ipv4",
   "metallb.io/loadBalancerIPs",
   "metallb.universe.tf/loadBalancerIPs",
+  "networking.gke.io/load-balancer-ip-addresses",
   "oci-network-load-balancer.oraclecloud.com/assigned-ipv6",
   "oci-network-load-balancer.oraclecloud.com/assigned-private-ipv4",
+  "oci.oraclecloud.com/reserved-ips",
+  "oci.oraclecloud.com/reserved-private-ips",
   "service.beta.kubernetes.io/aws-load-balancer-eip-allocations",
   "service.beta.kubernetes.io/aws-load-balancer-ipv6-addresses",
   "service.beta.kubernetes.io/aws-load-balancer-private-ipv4-addresses",
@@ -34,6 +37,12 @@
   "service.beta.kubernetes.io/linode-loadbalancer-reserved-ipv4",
   "service.beta.kubernetes.io/scw-loadbalancer-ip-ids",
   "service.beta.kubernetes.io/scw-loadbalancer-private-ip-ids"
+]
+{{- end -}}
+
+{{- define "lbshim.facts.gatewayLabels" -}}
+[
+  "gateway.envoyproxy.io/owning-gateway-namespace"
 ]
 {{- end -}}
 

@@ -2,6 +2,9 @@
 {{- if not (or .Values.webhook.enabled .Values.patcher.enabled) }}
 {{- fail "webhook.enabled and patcher.enabled are both false: there is nothing to run" }}
 {{- end }}
+{{- if and (.Values.policyReports).enabled (not .Values.patcher.enabled) }}
+{{- fail "policyReports.enabled needs patcher.enabled: the patcher writes the reports" }}
+{{- end }}
 {{- $ports := list .Values.webhook.port .Values.webhook.metricsPort .Values.patcher.metricsPort | toStrings }}
 {{- if ne (len (uniq $ports)) 3 }}
 {{- fail "webhook.port, webhook.metricsPort and patcher.metricsPort must differ: the containers share a pod" }}
@@ -81,8 +84,14 @@ spec:
           args:
             - patcher
             - --lease-name={{ $name }}
+            {{- if .Values.webhook.enabled }}
+            - --probe-service={{ $name }}
+            {{- end }}
             {{- with .Values.patcher.claimGracePeriod }}
             - --claim-grace-period={{ . }}
+            {{- end }}
+            {{- if (.Values.policyReports).enabled }}
+            - --policy-reports
             {{- end }}
             {{- include "lbshim.args" (list . .Values.patcher) | nindent 12 }}
           ports:

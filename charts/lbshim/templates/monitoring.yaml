@@ -33,6 +33,9 @@ metadata:
     {{- include "lbshim.labels" (list . .Values.prometheusRule.labels) | nindent 4 }}
 spec:
   groups:
+    - name: lbshim-pods
+      rules:
+        {{- .Files.Get "files/pod-alerts.yaml" | trim | nindent 8 }}
     {{- range $part := list "webhook" "patcher" }}
     {{- if (get $.Values $part).enabled }}
     - name: lbshim-{{ $part }}

@@ -22,6 +22,16 @@ rules:
     resources: [events]
     verbs: [list, watch, create, patch]
   {{- end }}
+  {{- if (.Values.policyReports).enabled }}
+  - apiGroups: [wgpolicyk8s.io]
+    resources: [policyreports]
+    resourceNames: [lbshim]
+    verbs: [list, update, delete]
+  # RBAC cannot limit a create to one name.
+  - apiGroups: [wgpolicyk8s.io]
+    resources: [policyreports]
+    verbs: [create]
+  {{- end }}
   {{- if .Values.webhook.enabled }}
   # To know a cloud controller by its rights when policy.ccmUsers does not name it.
   - apiGroups: [authorization.k8s.io]
@@ -38,7 +48,7 @@ kind: Role
 metadata:
   {{- include "lbshim.metadata" . | nindent 2 }}
 rules:
-  # The leader's Lease, and one for each pool address in use.
+  # The leader's Lease, the audit's, and one for each pool address in use.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, delete]

@@ -26,13 +26,16 @@ webhooks:
         resources: [services/status]
         scope: Namespaced
     matchConditions:
-      - name: load-balancer
-        expression: object.spec.type == "LoadBalancer" || oldObject.spec.type == "LoadBalancer"
-      - name: not-the-patcher
-        expression: request.userInfo.username != {{ include "lbshim.username" $ | toJson }}
+      # The patcher's dry runs test that this entry is reached.
+      - name: load-balancer-or-the-patchers-probe
+        expression: >-
+          request.userInfo.username == {{ include "lbshim.username" $ | toJson }} ? has(request.dryRun) && request.dryRun :
+          object.spec.type == "LoadBalancer" || oldObject.spec.type == "LoadBalancer"
   {{- end }}
   {{- range $entries }}
-  - {{ include "lbshim.entry" (list $ $path .) | indent 4 | trim }}
+  {{- $entry := include "lbshim.entry" (list $ $path .) }}
+  {{- if and (eq $path "validate") (eq .name "open") }}{{ $entry = include "lbshim.withGateways" $entry }}{{ end }}
+  - {{ $entry | indent 4 | trim }}
   {{- end }}
 {{- end }}
 {{- end }}

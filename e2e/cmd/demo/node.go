@@ -27,6 +27,9 @@ func withNode(ctx context.Context) error {
 	if err := showTheFault(ctx, cluster, s.svc); err != nil {
 		return err
 	}
+	if err := showVerify(ctx, cluster, "1 failed", "--image", lab.Repository+":"+lab.Version); err != nil {
+		return err
+	}
 
 	step("helm install lbshim ./charts/lbshim")
 	if err := cluster.Install(ctx, ""); err != nil {
@@ -40,7 +43,27 @@ func withNode(ctx context.Context) error {
 	if err := showAnswer(ctx, cluster.FromPod, s.svc); err != nil {
 		return err
 	}
+	if err := showVerify(ctx, cluster, "1 passed"); err != nil {
+		return err
+	}
 	return s.showThatItHolds(ctx)
+}
+
+func showVerify(ctx context.Context, cluster *lab.Cluster, verdict string, flags ...string) error {
+	args := append([]string{"verify"}, flags...)
+	step("lbshim " + strings.Join(args, " "))
+	binary, err := cluster.Binary(ctx)
+	if err != nil {
+		return err
+	}
+	out, err := apiserver.Run(cluster.Command(ctx, binary, args...), "")
+	for line := range strings.Lines(strings.ReplaceAll(out.Stdout, "\n\n", "\n")) {
+		result("%s", strings.TrimSuffix(line, "\n"))
+	}
+	if !strings.Contains(out.Stdout, verdict) {
+		return errors.Join(errors.New("verify does not agree with the request"), err)
+	}
+	return nil
 }
 
 func showTheFault(ctx context.Context, cluster *lab.Cluster, svc *corev1.Service) error {

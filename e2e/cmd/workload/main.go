@@ -27,15 +27,16 @@ func main() {
 	signal.Notify(stop, syscall.SIGTERM, os.Interrupt)
 	switch os.Args[len(os.Args)-1] {
 	case "backend":
-		go serveBackend(probe.PlainPort, false)
-		go serveBackend(probe.ProxyPort, true)
+		go serve(probe.PlainPort, func(conn net.Conn) error { return answer(conn, false) })
+		go serve(probe.ProxyPort, func(conn net.Conn) error { return answer(conn, true) })
+		go serve(probe.GreetingPort, greet)
 	case "client":
 		go serveClient()
 	}
 	<-stop
 }
 
-func serveBackend(port int, needsHeader bool) {
+func serve(port int, handle func(net.Conn) error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{Port: port})
 	if err != nil {
 		log.Fatal(err)
@@ -46,7 +47,8 @@ func serveBackend(port int, needsHeader bool) {
 			log.Fatal(err)
 		}
 		go func() {
-			if err := answer(conn, needsHeader); err != nil {
+			_ = conn.SetDeadline(time.Now().Add(timeout))
+			if err := handle(conn); err != nil {
 				log.Printf("resetting %s: %v", conn.RemoteAddr(), err)
 				_ = conn.SetLinger(0)
 			}
@@ -55,9 +57,16 @@ func serveBackend(port int, needsHeader bool) {
 	}
 }
 
+func greet(conn net.Conn) error {
+	if _, err := io.WriteString(conn, "SSH-2.0-lab\r\n"); err != nil {
+		return err
+	}
+	_, err := io.Copy(io.Discard, conn)
+	return err
+}
+
 // answer tells an HTTP client which address it appears to come from.
 func answer(conn net.Conn, needsHeader bool) error {
-	_ = conn.SetDeadline(time.Now().Add(timeout))
 	in := bufio.NewReader(conn)
 	source := conn.RemoteAddr()
 	if needsHeader {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 
@@ -10,7 +11,14 @@ import (
 )
 
 // WriteManifests prints every document of the files that the report is on, with the Services as mutated.
+// It prints nothing if an object may be missing, as kubectl apply --prune would delete that one.
 func (r *Report) WriteManifests(w io.Writer, files []*manifest.File) error {
+	for _, file := range files {
+		if file.Incomplete {
+			return fmt.Errorf("%s was skipped (%s), so the manifests would lack what it holds; correct it, or leave it out with --exclude",
+				manifest.Place(file.Name, 0), file.Skipped)
+		}
+	}
 	patches := map[*manifest.Service][]byte{}
 	for _, svc := range r.Services {
 		if len(svc.Changes.Keys()) == 0 {

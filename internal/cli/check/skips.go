@@ -10,6 +10,11 @@ import (
 	"github.com/lbshim/lbshim/internal/finding"
 )
 
+const skipLiveChanges, skipNamespaceLabels = "live-changes", "namespace-labels"
+
+// skipProviderKeys is what the provider cannot tell, which a cluster may not cure.
+const skipProviderKeys = "provider-keys"
+
 // Skip is a rule that needs a cluster, and so was applied in part or not at all.
 type Skip struct {
 	Rule    string `json:"rule"`
@@ -20,19 +25,25 @@ type Skip struct {
 type skips struct {
 	cfg        *config.Config
 	namespaces namespaces
+	hasBase    bool
 	found      map[Skip]bool
 }
 
-func newSkips(cfg *config.Config, known namespaces) skips {
-	return skips{cfg: cfg, namespaces: known, found: map[Skip]bool{}}
+func newSkips(cfg *config.Config, known namespaces, hasBase bool) skips {
+	return skips{cfg: cfg, namespaces: known, hasBase: hasBase, found: map[Skip]bool{}}
 }
 
 func (s skips) add(rule, message string) { s.found[Skip{rule, message}] = true }
 
 func (s skips) note(request admission.Request) {
-	s.add("live-changes", "each Service is judged as new, so an edit that would disrupt a live load balancer is not found")
+	if !s.hasBase {
+		s.add(skipLiveChanges, "each Service is judged as new, so an edit that would disrupt a live load balancer is not found")
+	}
 	if p := request.Selection.Provider; p != nil && p.NeedsPeers() {
 		s.add("cluster-conflicts", "names and addresses are compared only among these files")
+	}
+	if p := request.Selection.Provider; p != nil && p.Unchecked(request.Service) != "" {
+		s.add(skipProviderKeys, p.Unchecked(request.Service))
 	}
 	if slices.ContainsFunc(s.cfg.Pools, func(pool config.Pool) bool { return pool.Allocates() }) {
 		s.add("pool-addresses", "no address is handed out, and none is known to be taken")
@@ -46,7 +57,7 @@ func (s skips) note(request admission.Request) {
 	}
 	for _, rule := range s.cfg.Policy.Rules {
 		if rule.NamespaceSelector != nil && (len(rule.Namespaces) == 0 || rule.Namespaces.Match(namespace)) {
-			s.add("namespace-labels", "rule "+finding.Quote(rule.Name)+
+			s.add(skipNamespaceLabels, "rule "+finding.Quote(rule.Name)+
 				" selects by label, and a namespace was taken to have none; pass --namespace-labels, or add the Namespace to the files")
 		}
 	}

@@ -32,7 +32,7 @@ const (
 	ActionRelease Action = "release"
 	// ActionRevert also writes VIP.
 	ActionRevert Action = "revert"
-	// ActionDelete deletes a Lease.
+	// ActionDelete deletes a Lease or a PolicyReport.
 	ActionDelete Action = "delete"
 )
 
@@ -52,6 +52,8 @@ type Step struct {
 type Report struct {
 	DryRun bool   `json:"dryRun"`
 	Steps  []Step `json:"steps"`
+	// Notes say what could not be looked for.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Run reads everything before its first write, and is safe to repeat. One failed step does not stop the rest,
@@ -65,7 +67,12 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (Rep
 	if err != nil {
 		return report, err
 	}
-	for _, step := range steps {
+	reports, err := reportSteps(ctx, client)
+	if err != nil {
+		// The CRD belongs to another tool. Neither a missing right to it nor its outage should keep the rest in place.
+		report.Notes = append(report.Notes, "lbshim's PolicyReports, if there are any, are left: "+kube.Explain(err))
+	}
+	for _, step := range append(steps, reports...) {
 		if !options.DryRun {
 			err := step.take(ctx)
 			if kube.LacksPermission(err) || err != nil && ctx.Err() != nil {

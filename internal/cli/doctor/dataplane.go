@@ -4,12 +4,11 @@ import (
 	"context"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/lbshim/lbshim/internal/cli/kube"
@@ -22,54 +21,54 @@ type dataplane struct {
 	containers, images []string
 	// since is the first version that honours ipMode, or empty when none is known to. except is a later one that does not.
 	since, except string
+	// handles and leaves match the settings that make it route Services, and that make it leave them to kube-proxy.
+	handles, leaves *regexp.Regexp
 }
 
-const kubeProxy = "kube-proxy"
+var (
+	kubeProxy = &dataplane{name: "kube-proxy", containers: []string{"kube-proxy"},
+		images: []string{"kube-proxy", "kube-proxy-*64"}, since: "1.30"}
+	cilium = &dataplane{name: "Cilium", containers: []string{"cilium-agent"}, images: []string{"cilium"},
+		since: "1.17", except: "1.18.0",
+		handles: setting("kube-proxy-replacement|enable-node-port", "true|strict"),
+		leaves:  setting("kube-proxy-replacement", "false|disabled")}
+	// Calico routes Services with kube-proxy's own code, and 3.29.2 is the first with that of 1.30.
+	calico = &dataplane{name: "Calico's eBPF mode", containers: []string{"calico-node"}, since: "3.29.2",
+		handles: setting("(FELIX_)?BPFEnabled", "true"), leaves: setting("bpfEnabled", "false")}
 
-var dataplanes = []dataplane{
-	{name: kubeProxy, containers: []string{"kube-proxy"}, images: []string{"kube-proxy", "kube-proxy-*64"}, since: "1.30"},
-	{name: "Cilium", containers: []string{"cilium-agent"}, images: []string{"cilium"}, since: "1.17", except: "1.18.0"},
-	{name: "Antrea", containers: []string{"antrea-agent"}, images: []string{"antrea-agent-*", "antrea-ub*"}, since: "2.0"},
-	{name: "kube-router", containers: []string{"kube-router"}, images: []string{"kube-router"}, since: "2.9"},
-	{name: "OVN-Kubernetes", containers: []string{"ovnkube-*"}, images: []string{"ovn-kube*"}},
+	dataplanes = []*dataplane{
+		kubeProxy, cilium, calico,
+		{name: "Antrea", containers: []string{"antrea-agent"}, images: []string{"antrea-agent-*", "antrea-ub*"}, since: "2.0"},
+		{name: "kube-router", containers: []string{"kube-router"}, images: []string{"kube-router"}, since: "2.9"},
+		{name: "OVN-Kubernetes", containers: []string{"ovnkube-*"}, images: []string{"ovn-kube*"}},
+	}
+
+	gateOn, gateOff = setting("LoadBalancerIPMode", "true"), setting("LoadBalancerIPMode", "false")
+)
+
+// setting matches a flag, a variable, or a line of YAML or JSON that is no comment.
+func setting(names, values string) *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^[^#\n]*\b(` + names + `)"?[:=] *"?(` + values + `)\b`)
 }
 
 func (c *checker) checkDataplane(ctx context.Context) Result {
-	list := c.client.AppsV1().DaemonSets("").List
-	daemonSets, err := kube.List(ctx, list, metav1.ListOptions{}, func(set *appsv1.DaemonSet) bool {
-		// kube-proxy is often switched off with a node selector that matches nothing.
-		return set.Status.ObservedGeneration == 0 || set.Status.DesiredNumberScheduled > 0
-	})
+	agents, err := c.findAgents(ctx)
 	if err != nil {
 		return result(Unknown, "%s", kube.Explain(err))
 	}
-	var containers []corev1.Container
-	for _, set := range daemonSets {
-		containers = append(containers, set.Spec.Template.Spec.Containers...)
-	}
-	// Some distributions run kube-proxy as static pods. Without the right to list them, the DaemonSets still tell.
-	pods, _ := kube.List[*corev1.Pod](ctx, c.client.CoreV1().Pods(metav1.NamespaceSystem).List,
-		metav1.ListOptions{LabelSelector: "component=kube-proxy"}, nil)
-	for _, pod := range pods {
-		containers = append(containers, pod.Spec.Containers...)
-	}
-	return judgeDataplanes(containers)
+	return judgeDataplanes(agents)
 }
 
-func judgeDataplanes(containers []corev1.Container) Result {
-	besideKubeProxy := slices.ContainsFunc(containers, dataplanes[0].runsIn)
+func judgeDataplanes(agents []agent) Result {
+	besideKubeProxy := slices.ContainsFunc(agents, func(a agent) bool { return a.dataplane == kubeProxy })
 	found := map[string]Result{}
-	for _, container := range containers {
-		for _, plane := range dataplanes {
-			if plane.runsIn(container) {
-				verdict := plane.judge(container, besideKubeProxy)
-				found[verdict.Message] = verdict
-			}
-		}
+	for _, a := range slices.DeleteFunc(agents, agent.leavesServices) {
+		verdict := a.judge(besideKubeProxy)
+		found[verdict.Message] = verdict
 	}
 	if len(found) == 0 {
-		return result(Unknown, "found none of kube-proxy, Cilium, Antrea, kube-router and OVN-Kubernetes among the pods").
-			fix("test it: call a load balancer's IP from a pod, and see that the request passes through the load balancer")
+		return result(Unknown, "found no kube-proxy, and no Cilium, Calico, Antrea, kube-router or OVN-Kubernetes in its place").
+			fix("lbshim verify shows which way a pod's call goes")
 	}
 	messages := slices.Sorted(maps.Keys(found))
 	rank := []Status{Pass, Unknown, Warn, Fail}
@@ -80,39 +79,47 @@ func judgeDataplanes(containers []corev1.Container) Result {
 	return worst
 }
 
-func (d dataplane) runsIn(container corev1.Container) bool {
+func (d *dataplane) runsIn(container corev1.Container) bool {
 	name, _ := splitImage(container.Image)
 	return matchesAny(d.containers, container.Name) || matchesAny(d.images, name)
 }
 
-func (d dataplane) judge(container corev1.Container, besideKubeProxy bool) Result {
-	if d.since == "" {
-		return result(Warn, "%s apparently ignores ipMode", d.name).
-			fix("keep your workaround until a call from a pod is seen to pass through the load balancer")
+func (a agent) handlesServices() bool { return a.handles != nil && a.handles.MatchString(a.settings) }
+
+func (a agent) leavesServices() bool {
+	// Calico's eBPF mode is off unless something turns it on.
+	return !a.handlesServices() && (a.leaves != nil && a.leaves.MatchString(a.settings) || a.dataplane == calico && !a.unread)
+}
+
+func (a agent) judge(besideKubeProxy bool) Result {
+	if a.since == "" {
+		return result(Warn, "%s apparently ignores ipMode", a.name).
+			fix("keep your workaround until lbshim verify shows that a pod's call passes through the load balancer")
 	}
-	_, tag := splitImage(container.Image)
+	_, tag := splitImage(a.image)
 	running, err := version.ParseGeneric(tag)
 	if err != nil {
-		return result(Unknown, "%s honours ipMode from %s, but its image shows no version", d.name, d.since)
+		return result(Unknown, "%s honours ipMode from %s, but its image shows no version", a.name, a.since)
 	}
-	var ignores Result
-	switch {
-	case d.except != "" && running.EqualTo(version.MustParseGeneric(d.except)):
-		ignores = result(Fail, "%s %s ignores ipMode", d.name, running).fix("upgrade %s past %s", d.name, d.except)
-	case running.AtLeast(version.MustParseGeneric(d.since)), d.name == kubeProxy && hasIPModeGate(container):
-		return result(Pass, "%s %s honours ipMode", d.name, running)
-	default:
-		ignores = result(Fail, "%s %s ignores ipMode", d.name, running).fix("upgrade %s to %s or later", d.name, d.since)
+	const managed = "; where the cloud manages it, upgrade the cluster"
+	honours := result(Pass, "%s %s honours ipMode", a.name, running)
+	ignores := result(Fail, "%s %s ignores ipMode", a.name, running).fix("upgrade %s to %s or later"+managed, a.name, a.since)
+	switch hasGate := a.dataplane == kubeProxy && running.AtLeast(version.MajorMinor(1, 29)); {
+	case a.except != "" && running.EqualTo(version.MustParseGeneric(a.except)):
+		ignores = ignores.fix("upgrade %s past %s"+managed, a.name, a.except)
+	case hasGate && gateOff.MatchString(a.settings):
+		return ignores.fix("turn its LoadBalancerIPMode feature gate on")
+	case running.AtLeast(version.MustParseGeneric(a.since)), hasGate && gateOn.MatchString(a.settings):
+		return honours
+	case hasGate && a.unread:
+		ignores.Status = Unknown
+		ignores.Message += " unless its config file, which could not be read, turns the LoadBalancerIPMode gate on"
 	}
-	if besideKubeProxy && d.name != kubeProxy {
+	if a.dataplane != kubeProxy && !a.handlesServices() && (besideKubeProxy || a.dataplane == calico) {
 		ignores.Status = Warn
 		ignores.Message += ", which matters if it handles Services in kube-proxy's place"
 	}
 	return ignores
-}
-
-func hasIPModeGate(container corev1.Container) bool {
-	return strings.Contains(strings.Join(slices.Concat(container.Command, container.Args), " "), "LoadBalancerIPMode=true")
 }
 
 // splitImage turns host:5000/path/name:tag@digest into name and tag.

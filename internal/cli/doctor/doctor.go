@@ -109,7 +109,7 @@ var checks = []check{
 	{"nodes", false, (*checker).checkNodes},
 	{"dataplane", false, (*checker).checkDataplane},
 	{"workarounds", false, (*checker).checkWorkarounds},
-	{"services", true, (*checker).checkServices},
+	{"services", false, (*checker).checkServices},
 }
 
 // Run makes every check. It returns an error only when it cannot read what they all need.

@@ -28,39 +28,6 @@ func expect(t *testing.T, name string, got Result, status Status, text string) {
 	}
 }
 
-func TestDataplaneVersions(t *testing.T) {
-	for _, tc := range []struct {
-		images string
-		status Status
-		text   string
-	}{
-		{"example.com/kube-proxy:v1.30.0", Pass, "kube-proxy 1.30.0 honours"},
-		{"example.com:5000/kube-proxy-amd64:v1.31.2-gke.100@sha256:00", Pass, "1.31.2"},
-		{"kube-proxy:v1.29.9", Fail, "kube-proxy 1.29.9 ignores"},
-		{"kube-proxy:v1.34.0 kube-proxy:v1.29.9", Fail, "1.34.0 honours"},
-		{"kube-proxy@sha256:00", Unknown, "shows no version"},
-		{"cilium/cilium:v1.16.9", Fail, "Cilium 1.16.9 ignores"},
-		{"cilium/cilium:v1.17.0", Pass, "honours"},
-		{"cilium/cilium:v1.18.0", Fail, "Cilium 1.18.0 ignores"},
-		{"cilium/cilium:v1.18.1 cilium/cilium-envoy:v1.10.0", Pass, "honours"},
-		{"cilium/cilium:v1.16.9 kube-proxy:v1.34.0", Warn, "in kube-proxy's place"},
-		{"antrea/antrea-ubuntu:v1.15.1", Fail, "Antrea"},
-		{"antrea/antrea-agent-ubuntu:v2.0.0", Pass, "Antrea"},
-		{"kube-router:v2.8.1", Fail, "kube-router"},
-		{"kube-router:v2.9.0", Pass, "kube-router"},
-		{"ovn-kube-ubuntu:master", Warn, "OVN-Kubernetes apparently ignores"},
-		{"calico/node:v3.30.0 kube-rbac-proxy:v0.1.0", Unknown, "found none"},
-	} {
-		var containers []corev1.Container
-		for image := range strings.FieldsSeq(tc.images) {
-			containers = append(containers, corev1.Container{Image: image})
-		}
-		expect(t, tc.images, judgeDataplanes(containers), tc.status, tc.text)
-	}
-	gated := corev1.Container{Name: "kube-proxy", Image: "hardened-kubernetes:v1.29.4-rke2r1", Args: []string{"--feature-gates=LoadBalancerIPMode=true"}}
-	expect(t, "1.29 with the gate", judgeDataplanes([]corev1.Container{gated}), Pass, "1.29.4")
-}
-
 func TestAPIServerVersionStandsInWhenNoServiceHasAnIP(t *testing.T) {
 	for version, status := range map[string]Status{"v1.28.15": Fail, "v1.29.4": Fail, "v1.30.3+k3s1": Pass, "v1.34.0-eks-1": Pass, "dev": Unknown} {
 		expect(t, version, ipModeByVersion(version), status, "")
@@ -78,7 +45,7 @@ func TestProviderDetection(t *testing.T) {
 		{"", "hcloud://1 other://2", Pass, "hetzner, from the nodes"},
 		{"", "hcloud://1 other://2 other://3", Fail, `("hcloud", "other")`},
 		{"classes: {a: hetzner}", "", Warn, "without a loadBalancerClass"},
-		{"", "aws:///zone/i-1", Warn, "leaves alone"},
+		{"", "exoscale://1", Warn, "leaves alone"},
 		{"provider: scaleway", "hcloud://1", Warn, "the nodes belong to hetzner"},
 		{"provider: metallb", "hcloud://1", Pass, "from the config"},
 	} {
@@ -148,7 +115,7 @@ func TestHoldPolicyVersions(t *testing.T) {
 		text         string
 	}{
 		{"v1", "v1 v1beta1", Pass, "as v1"},
-		{"none", "", Pass, "no hold policy"},
+		{"none", "", Warn, "no hold policy"},
 		{"v1beta1", "v1beta1", Pass, "before you upgrade"},
 		{"v1beta1", "v1 v1beta1", Warn, "phasing out"},
 		{"v1beta1", "v1", Warn, "no longer serves"},

@@ -45,7 +45,13 @@ func judgeHoldPolicy(held string, served []string) Result {
 	case held == stableVersion:
 		return result(Pass, "the release has the hold policy as v1")
 	case held != betaVersion:
-		return result(Pass, "the release has no hold policy, so Proxy is kept only while a replica answers")
+		fix := "keep two replicas on different nodes; docs/install.md#hold-policy says which clusters can have one"
+		if len(served) > 0 {
+			fix = "run helm upgrade with holdPolicy.enabled and ipMode.action patch; under helm template, also set holdPolicy.apiVersion"
+		}
+		return result(Warn,
+			"the release has no hold policy, so a sync while every replica is down stores VIP until one is back").fix("%s",
+			fix)
 	case !servesBeta:
 		return result(Warn, "the release holds the hold policy as v1beta1, which the cluster no longer serves, "+
 			"so Helm can neither upgrade nor remove it").

@@ -59,8 +59,8 @@ func isInternalIP(address corev1.NodeAddress) bool { return address.Type == core
 func (c *checker) checkProvider(context.Context) Result {
 	configured := c.cfg.Provider
 	if configured != provider.Auto {
-		// MetalLB runs on any cloud's nodes.
-		if c.detected != "" && c.detected != configured && configured != provider.MetalLB {
+		onAnyNodes := slices.Contains([]provider.Name{provider.MetalLB, provider.Cilium, provider.KubeVIP}, configured)
+		if c.detected != "" && c.detected != configured && !onAnyNodes {
 			return result(Warn, "the config names %s, but the nodes belong to %s", configured, c.detected).
 				fix("set config.provider to the controller that serves Services without a loadBalancerClass")
 		}

@@ -75,11 +75,15 @@ func (c *checker) checkServices(context.Context) Result {
 
 // checkIPModes only warns, since a patcher that has just started may not have got to them yet.
 func (c *checker) checkIPModes() Result {
-	var wrong, unsure []string
+	var bypassed, wrong, unsure []string
 	held := 0
 	for _, svc := range c.services {
-		decision := ipmode.Decide(c.cfg, svc, c.cfg.Providers().Select(svc, c.detected), ipmode.Sync{})
-		switch {
+		selection := c.cfg.Providers().Select(svc, c.detected)
+		decision := ipmode.Decide(c.cfg, svc, selection, ipmode.Sync{})
+		switch bypass, found := ipmode.Bypass(ipmode.Advise(c.cfg, svc, selection, ipmode.Sync{}), svc); {
+		case found:
+			fault, _, _ := strings.Cut(bypass.Message, ", which")
+			bypassed = append(bypassed, nameOf(svc)+": "+fault)
 		case ipmode.Plan(decision, svc).Mode != "":
 			wrong = append(wrong, nameOf(svc))
 		case ipmode.Held(svc):
@@ -89,6 +93,9 @@ func (c *checker) checkIPModes() Result {
 		}
 	}
 	switch {
+	case len(bypassed) > 0:
+		return result(Warn, "%s", finding.Some(bypassed)).
+			fix("these need ipMode Proxy: mend the checks that warned or failed, then read the Service's Events")
 	case len(wrong) > 0:
 		return result(Warn, "ipMode is not what lbshim wants on %s", finding.Some(wrong)).
 			fix("mend the checks that failed; if none did, read the Service's Events")
@@ -96,5 +103,5 @@ func (c *checker) checkIPModes() Result {
 		return result(Warn, "lbshim cannot tell what ipMode should be on %s", finding.Some(unsure)).
 			fix("lbshim status -A -o wide says what would settle it")
 	}
-	return result(Pass, "no Service has a wrong ipMode; lbshim holds Proxy on %d", held)
+	return result(Pass, "no Service has a wrong ipMode; lbshim holds Proxy on %d; only lbshim verify tests traffic", held)
 }

@@ -1,13 +1,18 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/lbshim/lbshim/internal/api"
@@ -48,7 +53,12 @@ func (r *Release) Config() (*config.Config, error) {
 
 // Releases returns the releases in a namespace, or in all when it is empty.
 func Releases(ctx context.Context, client kubernetes.Interface, namespace string) ([]*Release, error) {
-	configMaps, err := List(ctx, client.CoreV1().ConfigMaps(namespace).List, metav1.ListOptions{LabelSelector: api.ReleaseSelector},
+	return listReleases(ctx, client, namespace, fields.Everything())
+}
+
+func listReleases(ctx context.Context, client kubernetes.Interface, namespace string, which fields.Selector) ([]*Release, error) {
+	configMaps, err := List(ctx, client.CoreV1().ConfigMaps(namespace).List,
+		metav1.ListOptions{LabelSelector: api.ReleaseSelector, FieldSelector: which.String()},
 		func(configMap *corev1.ConfigMap) bool {
 			_, isConfig := configMap.Data[api.ConfigKey]
 			return isConfig
@@ -68,6 +78,11 @@ func Releases(ctx context.Context, client kubernetes.Interface, namespace string
 // FindRelease returns the one release. It does not choose among several, since anyone can label a ConfigMap.
 func FindRelease(ctx context.Context, client kubernetes.Interface, namespace string) (*Release, error) {
 	releases, err := Releases(ctx, client, namespace)
+	if LacksPermission(err) {
+		if granted := grantedReleases(ctx, client, namespace); len(granted) > 0 {
+			releases, err = granted, nil
+		}
+	}
 	switch {
 	case LacksPermission(err) && namespace == "":
 		return nil, fmt.Errorf("%w; name lbshim's namespace with --release-namespace", err)
@@ -86,4 +101,26 @@ func FindRelease(ctx context.Context, client kubernetes.Interface, namespace str
 	}
 	return nil, fmt.Errorf("found several releases (%s): a cluster should have one; choose with --release-namespace",
 		strings.Join(names, ", "))
+}
+
+// grantedReleases serves a user with the chart's reader role, who may list ConfigMaps only by the release's name.
+// It learns that name from the user's own rights. A failure finds nothing, which leaves the caller its first error.
+func grantedReleases(ctx context.Context, client kubernetes.Interface, namespace string) (releases []*Release) {
+	review, err := client.AuthorizationV1().SelfSubjectRulesReviews().Create(ctx, &authorizationv1.SelfSubjectRulesReview{
+		Spec: authorizationv1.SelfSubjectRulesReviewSpec{Namespace: cmp.Or(namespace, metav1.NamespaceDefault)},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return nil
+	}
+	names := sets.New[string]()
+	for _, rule := range review.Status.ResourceRules {
+		if slices.Contains(rule.Resources, "configmaps") && slices.Contains(rule.Verbs, "list") {
+			names.Insert(rule.ResourceNames...)
+		}
+	}
+	for _, name := range sets.List(names) {
+		named, _ := listReleases(ctx, client, namespace, fields.OneTermEqualSelector(metav1.ObjectNameField, name))
+		releases = append(releases, named...)
+	}
+	return releases
 }

@@ -22,13 +22,13 @@ func newExpander() *expander { return &expander{budget: maxAliasBytes} }
 
 func (e *expander) exhausted() bool { return e.budget < 0 }
 
-func (e *expander) expand(root *yaml.Node, lineOffset int) (*yaml.Node, error) {
+func (e *expander) expand(root *yaml.Node, lineOffset, depth int) (*yaml.Node, error) {
 	e.lineOffset = lineOffset
-	return e.copy(root, 0)
+	return e.copy(root, depth)
 }
 
 func tooDeep(line int) error {
-	return problemAt(line, "nested deeper than the limit of %d levels", maxDepth)
+	return limitAt(line, "nested deeper than the limit of %d levels", maxDepth)
 }
 
 func (e *expander) copy(node *yaml.Node, depth int) (*yaml.Node, error) {
@@ -45,7 +45,7 @@ func (e *expander) copy(node *yaml.Node, depth int) (*yaml.Node, error) {
 	}
 	if e.aliasLine != 0 {
 		if e.budget -= nodeCost + len(node.Value); e.exhausted() {
-			return nil, problemAt(e.aliasLine, "aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
+			return nil, limitAt(e.aliasLine, "aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
 		}
 	}
 	out := *node

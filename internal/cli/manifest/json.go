@@ -16,10 +16,10 @@ type jsonParser struct {
 	lines   lineCounter
 }
 
-func parseJSON(text []byte, line int) (*yaml.Node, error) {
+func parseJSON(text []byte, line, depth int) (*yaml.Node, error) {
 	parser := jsonParser{decoder: json.NewDecoder(bytes.NewReader(text)), lines: lineCounter{text: text, line: line}}
 	parser.decoder.UseNumber()
-	return parser.value(0)
+	return parser.value(depth)
 }
 
 func (p *jsonParser) value(depth int) (*yaml.Node, error) {

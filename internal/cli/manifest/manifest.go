@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/textfile"
 )
 
 // The limits are far above real use. Input past one is refused.
@@ -25,13 +22,28 @@ const (
 
 // File is what could be read of one input. A fault in one document does not hide the others.
 type File struct {
-	Name      string
+	Name string
+	// Skipped is set when the file, or a document of it, was not read and that is no Problem.
+	Skipped SkipReason
+	// Incomplete is set when what was skipped may hold Kubernetes objects.
+	Incomplete bool
+	// Broken holds the faults of the skipped documents that look like Kubernetes objects.
+	Broken    []Problem
 	Documents []*Document
+	Fragments []*Fragment
+	// Inactive are the settings beside another type of Service, or beside enabled: false.
+	Inactive []*Fragment
+	// Templates are strings that hold settings, and cannot be read before they are rendered.
+	Templates []Variable
+	Related   Related
 	// Namespaces holds the labels of the Namespace objects in the file.
 	Namespaces map[string]map[string]string
 	// OtherObjects counts the objects that are not Services.
 	OtherObjects int
 	Problems     []Problem
+
+	// patches holds the paths of a kustomization's patch files, and the kinds of their targets.
+	patches map[string]string
 }
 
 // Services returns those of every document.
@@ -47,6 +59,8 @@ func (f *File) Services() []*Service {
 type Document struct {
 	services []*Service
 	source   source
+	// hasWholeService is set when a Service was taken for complete, so that no Fragment was made of it.
+	hasWholeService bool
 }
 
 // Problem is a fault that would stop kubectl too.
@@ -55,6 +69,8 @@ type Problem struct {
 	// Line is 0 when the fault is not on one line.
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
+
+	pastLimit bool
 }
 
 // Error gives the place in the form that editors understand.
@@ -75,51 +91,8 @@ func problemAt(line int, format string, args ...any) error {
 	return Problem{Line: line, Message: fmt.Sprintf(format, args...)}
 }
 
-// Parse reads the content of one file.
-func Parse(name string, data []byte) *File {
-	file := &File{Name: name}
-	text, err := textfile.Decode(data)
-	if err != nil {
-		file.report(err)
-		return file
-	}
-	aliases := newExpander()
-	for source := range split(text) {
-		root, err := source.tree(aliases)
-		if err != nil {
-			file.report(err)
-			if aliases.exhausted() {
-				break
-			}
-			continue
-		}
-		if !isNull(root) {
-			file.addDocument(source, root)
-		}
-	}
-	return file
-}
-
-func (f *File) addDocument(source source, root *yaml.Node) {
-	document := &Document{source: source}
-	f.Documents = append(f.Documents, document)
-	for index, object := range objects(root) {
-		isService, err := object.isService()
-		switch {
-		case err != nil:
-			f.report(err)
-		case isService:
-			service, problems := decodeService(object.node)
-			f.report(problems...)
-			if service != nil {
-				service.index = index
-				document.services = append(document.services, service)
-			}
-		default:
-			f.OtherObjects++
-			f.noteNamespace(object)
-		}
-	}
+func limitAt(line int, format string, args ...any) error {
+	return Problem{Line: line, Message: fmt.Sprintf(format, args...), pastLimit: true}
 }
 
 func (f *File) noteNamespace(o object) {
@@ -127,23 +100,23 @@ func (f *File) noteNamespace(o object) {
 		return
 	}
 	metadata := valueOf(o.node, "metadata")
-	labels := map[string]string{}
-	for key, value := range pairs(valueOf(metadata, "labels")) {
-		labels[key.Value] = textOf(value)
-	}
 	if f.Namespaces == nil {
 		f.Namespaces = map[string]map[string]string{}
 	}
-	f.Namespaces[textOf(valueOf(metadata, "name"))] = labels
+	f.Namespaces[textOf(valueOf(metadata, "name"))] = textsOf(valueOf(metadata, "labels"))
 }
 
 func (f *File) report(errs ...error) {
 	for _, err := range errs {
-		var problem Problem
-		if !errors.As(err, &problem) {
-			problem.Line, problem.Message = cutLine(err.Error())
-		}
-		problem.File = f.Name
-		f.Problems = append(f.Problems, problem)
+		f.Problems = append(f.Problems, f.asProblem(err))
 	}
+}
+
+func (f *File) asProblem(err error) Problem {
+	var problem Problem
+	if !errors.As(err, &problem) {
+		problem.Line, problem.Message = cutLine(err.Error())
+	}
+	problem.File = f.Name
+	return problem
 }

@@ -241,8 +241,14 @@ func FuzzParse(f *testing.F) {
 	for _, tc := range faults {
 		f.Add([]byte(tc.text))
 	}
+	f.Add([]byte(`patches:
+- patch: |
+    - {op: add, path: /metadata/annotations/load-balancer.hetzner.cloud~1name, value: "${A}"}
+  parameters: [{name: a.loadBalancerIP, value: {spec: b}}, {name: a.loadBalancerIP.c, value: d}]
+`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		file := Parse("f", data)
+		file := hetzner.Parse("f", data)
+		hetzner.parseFound("kustomization.yaml", data)
 		for _, problem := range file.Problems {
 			if !isPrintable(problem.Message) {
 				t.Errorf("unsafe message %q", problem.Message)

@@ -37,6 +37,22 @@ func pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	}
 }
 
+// items returns a list's items, and nothing for any other node.
+func items(node *yaml.Node) []*yaml.Node {
+	if node == nil || node.Kind != yaml.SequenceNode {
+		return nil
+	}
+	return node.Content
+}
+
+func textsOf(mapping *yaml.Node) map[string]string {
+	texts := map[string]string{}
+	for key, value := range pairs(mapping) {
+		texts[key.Value] = textOf(value)
+	}
+	return texts
+}
+
 // valueOf follows keys through mappings, and returns nil when one is missing.
 func valueOf(node *yaml.Node, path ...string) *yaml.Node {
 	if len(path) == 0 {

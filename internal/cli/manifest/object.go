@@ -15,6 +15,19 @@ type object struct {
 	apiVersion, kind string
 }
 
+func asObject(node *yaml.Node) object {
+	return object{node: node, apiVersion: textOf(valueOf(node, "apiVersion")), kind: textOf(valueOf(node, "kind"))}
+}
+
+// isObject is false for a chart's values that have a kind among them.
+func (o object) isObject() bool {
+	return o.kind != "" && (o.apiVersion != "" || valueOf(o.node, "metadata") != nil)
+}
+
+func notAnObject(node *yaml.Node) error {
+	return problemAt(node.Line, "expected a Kubernetes object, found %s", finding.Quote(node.Value))
+}
+
 // objects unpacks lists: List, ServiceList and the like, and the bare array that jq makes of one.
 func objects(root *yaml.Node) []object { return appendObjects(nil, root, object{}) }
 
@@ -23,11 +36,8 @@ func appendObjects(found []object, node *yaml.Node, implied object) []object {
 	if isNull(node) {
 		return found
 	}
-	o := object{
-		node:       node,
-		apiVersion: cmp.Or(textOf(valueOf(node, "apiVersion")), implied.apiVersion),
-		kind:       cmp.Or(textOf(valueOf(node, "kind")), implied.kind),
-	}
+	o := asObject(node)
+	o.apiVersion, o.kind = cmp.Or(o.apiVersion, implied.apiVersion), cmp.Or(o.kind, implied.kind)
 	itemKind, isList := strings.CutSuffix(o.kind, "List")
 	items := valueOf(node, "items")
 	switch {
@@ -51,7 +61,7 @@ func appendObjects(found []object, node *yaml.Node, implied object) []object {
 // Other mappings with no kind are skipped: folders hold values files and patches too.
 func (o object) isService() (bool, error) {
 	if o.node.Kind != yaml.MappingNode {
-		return false, problemAt(o.node.Line, "expected a Kubernetes object, found %s", finding.Quote(o.node.Value))
+		return false, notAnObject(o.node)
 	}
 	if o.kind == "Service" && o.apiVersion == "v1" {
 		return true, nil

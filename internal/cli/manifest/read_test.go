@@ -25,7 +25,7 @@ func TestReadTakesFilesFoldersAndStdinAndGoesOnAfterAFault(t *testing.T) {
 		}
 	}
 	var got []string
-	for _, file := range Read([]string{"missing\n.yaml", "app", "./app/a.yaml", "link", "empty", "huge.yaml", "named.txt", "-", "-"}, strings.NewReader(web)) {
+	for _, file := range Read([]string{"missing\n.yaml", "app", "./app/a.yaml", "link", "empty", "huge.yaml", "named.txt", "-", "-"}, strings.NewReader(web), Options{}) {
 		if len(file.Problems) > 0 {
 			got = append(got, file.Problems[0].Error())
 		} else {
@@ -34,7 +34,7 @@ func TestReadTakesFilesFoldersAndStdinAndGoesOnAfterAFault(t *testing.T) {
 	}
 	want := []string{
 		`"missing\n.yaml": no such file or directory`,
-		"app/a.yaml 1", "app/sub/b.YML 1", "link/b.YML 1",
+		"app/a.yaml 1", "app/sub/b.YML 1",
 		"empty: the folder holds no file that ends in .yaml, .yml, .json",
 		"huge.yaml: larger than the limit of 128 MiB: split it",
 		"named.txt 1", "<stdin> 1",

@@ -22,6 +22,7 @@ type Service struct {
 	Object *corev1.Service
 	// UnknownFields are the paths that this version's Service type lacks: misspelt, misplaced or newer.
 	UnknownFields []string
+	Variables     []Variable
 
 	line  int
 	lines map[string]int
@@ -72,12 +73,13 @@ var serviceTypes = []corev1.ServiceType{
 // decodeService returns a Service along with problems when the meaning is clear in spite of them.
 func decodeService(node *yaml.Node) (*Service, []error) {
 	problems := quoteTextMaps(node)
+	variables := takeVariables(node)
 	data := appendJSON(nil, node)
 	if len(data) > maxServiceBytes {
 		return nil, []error{problemAt(node.Line, "the Service is larger than the API server's limit of %d MiB",
 			maxServiceBytes>>20)}
 	}
-	service := &Service{Object: &corev1.Service{}, line: node.Line, lines: map[string]int{}}
+	service := &Service{Object: &corev1.Service{}, Variables: variables, line: node.Line, lines: map[string]int{}}
 	unknown, err := kubejson.UnmarshalStrict(data, service.Object, kubejson.DisallowUnknownFields)
 	if err != nil {
 		return nil, append(problems, typeProblem(node, err))

@@ -18,6 +18,9 @@ type source struct {
 	isJSON bool
 	// notJSON says why text that starts like JSON is not. It may still be YAML in flow style.
 	notJSON error
+	// inString is set for a document in a string of another, which lies depth levels down in it.
+	inString bool
+	depth    int
 }
 
 // split cuts a file at its "---" lines before parsing, as kubectl does, and cuts concatenated JSON into values.
@@ -98,16 +101,32 @@ func splitJSON(part source) []source {
 // tree parses the document into nodes that have no aliases, and lines that count from the top of the file.
 func (s source) tree(aliases *expander) (*yaml.Node, error) {
 	if countEntries(s.text) > maxEntries {
-		return nil, problemAt(s.line, "the document holds more than the limit of %d values: split it", maxEntries)
+		return nil, limitAt(s.line, "the document holds more than the limit of %d values: split it", maxEntries)
 	}
 	if s.isJSON {
-		return parseJSON(s.text, s.line)
+		return parseJSON(s.text, s.line, s.depth)
 	}
+	root, err := s.yamlTree(aliases)
+	if err == nil || aliases.exhausted() {
+		return root, err
+	}
+	if masked, changed := s.masked(); changed {
+		if root, maskedErr := masked.yamlTree(aliases); maskedErr == nil {
+			unmask(root)
+			return root, nil
+		} else if aliases.exhausted() {
+			return nil, maskedErr
+		}
+	}
+	return nil, err
+}
+
+func (s source) yamlTree(aliases *expander) (*yaml.Node, error) {
 	root, err := parseYAML(s)
 	if err != nil {
 		return nil, err
 	}
-	return aliases.expand(root, s.line-1)
+	return aliases.expand(root, s.line-1, s.depth)
 }
 
 // countEntries estimates the number of values from the marks that introduce one.

@@ -28,7 +28,7 @@ func (d *Document) Write(w io.Writer, patches map[*Service][]byte) error {
 		if patches[service] == nil {
 			continue
 		}
-		patch, err := parseJSON(patches[service], 0)
+		patch, err := parseJSON(patches[service], 0, 0)
 		if err != nil {
 			return fmt.Errorf("read the patch: %w", err)
 		}

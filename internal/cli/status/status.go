@@ -4,6 +4,7 @@ package status
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,6 +14,7 @@ import (
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/ipam"
 	"github.com/lbshim/lbshim/internal/ipmode"
+	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -22,9 +24,10 @@ type Report struct {
 	// Release is namespace/name.
 	Release string `json:"release,omitempty"`
 	// Preview is set when nothing acts on Wanted: lbshim is absent, only observes, or runs with another config.
-	Preview  bool       `json:"preview"`
-	Services []Service  `json:"services"`
-	Pools    []ipam.Use `json:"pools"`
+	Preview    bool        `json:"preview"`
+	Services   []Service   `json:"services"`
+	Pools      []ipam.Use  `json:"pools"`
+	Exceptions []Exception `json:"exceptions"`
 	// Notes say why this is a preview, and what could not be read.
 	Notes []string `json:"notes"`
 }
@@ -42,6 +45,10 @@ type Service struct {
 	Message  string                    `json:"message"`
 	SetBy    Setter                    `json:"setBy"`
 	Findings []finding.Finding         `json:"findings"`
+	// Violations are those of the findings that break a rule.
+	Violations []Violation `json:"violations"`
+	// Unchecked says what Findings may lack.
+	Unchecked []Check `json:"unchecked"`
 
 	// overruled is set for a Proxy that stays although the Service asks for VIP, or cannot work with Proxy.
 	overruled bool
@@ -51,6 +58,9 @@ type Service struct {
 	Action ipmode.Action `json:"-"`
 	// RewritesIPMode is set when the controller is known to overwrite an ipMode that it does not want.
 	RewritesIPMode bool `json:"-"`
+	// Object is the Service as it was read, and Selection its provider.
+	Object    *corev1.Service    `json:"-"`
+	Selection provider.Selection `json:"-"`
 }
 
 // Changes reports whether lbshim has yet to write the wanted ipMode.
@@ -65,7 +75,20 @@ type snapshot struct {
 	// services are the LoadBalancers of every namespace that could be read.
 	services        []*corev1.Service
 	namespaceLabels map[string]map[string]string
+	nodes           []*corev1.Node
 	history         history
+	now             time.Time
+	claims          []ipam.Claim
+	claimsKnown     bool
+	// overQuota is filled by describeAll.
+	overQuota map[*corev1.Service][]policy.Violation
+
+	// partial is set when only one namespace's Services could be read.
+	partial bool
+	// policyUnknown is set when a default stands in for a config that could not be read.
+	policyUnknown bool
+	// hiddenNamespaces are those whose labels could not be read.
+	hiddenNamespaces map[string]bool
 }
 
 func (s *snapshot) selection(svc *corev1.Service) provider.Selection {
@@ -74,9 +97,12 @@ func (s *snapshot) selection(svc *corev1.Service) provider.Selection {
 
 func (s *snapshot) describeAll(asked func(*corev1.Service) bool) []Service {
 	index := provider.PeerIndex{}
-	for _, svc := range s.services {
-		index.Add(svc, s.selection(svc))
+	requests := make([]admission.Request, len(s.services))
+	for i, svc := range s.services {
+		requests[i] = s.request(svc)
+		index.Add(svc, requests[i].Selection)
 	}
+	s.overQuota = ipam.OverQuota(s.cfg, s.claims, requests)
 	described := []Service{}
 	for _, svc := range s.services {
 		if asked(svc) {
@@ -94,9 +120,12 @@ func (s *snapshot) describe(svc *corev1.Service, index provider.PeerIndex) Servi
 	decision := ipmode.Advise(s.cfg, svc, selection, ipmode.Sync{Outcome: ipmode.LatestSync(s.history[svc.UID]).Outcome})
 	described := Service{
 		Namespace: svc.Namespace, Name: svc.Name, UID: svc.UID, Addresses: []string{}, Action: decision.Action,
+		Object: svc, Selection: selection,
 		IPMode: ipmode.Current(svc), Reason: decision.Reason, Message: decision.Message,
-		SetBy: s.setter(svc), Findings: s.findings(svc, selection, index),
+		SetBy: s.setter(svc), Unchecked: s.unchecked(svc, selection),
 	}
+	described.Findings, described.Violations = s.judge(svc, index)
+	described.Findings = s.withBypass(described.Findings, decision, svc)
 	if selection.Provider != nil {
 		described.Provider, described.RewritesIPMode = selection.Provider.Name(), selection.Provider.RewritesIPMode()
 	}
@@ -112,10 +141,4 @@ func (s *snapshot) describe(svc *corev1.Service, index provider.PeerIndex) Servi
 		described.Message += ", but lbshim takes back only a Proxy that it holds; docs/troubleshooting.md says how to write VIP by hand"
 	}
 	return described
-}
-
-func (s *snapshot) findings(svc *corev1.Service, selection provider.Selection, index provider.PeerIndex) []finding.Finding {
-	return admission.StoredFindings(s.cfg, admission.Request{
-		Service: svc, Selection: selection, NamespaceLabels: s.namespaceLabels[svc.Namespace], Peers: index.Of(svc, selection),
-	})
 }

@@ -66,16 +66,29 @@ func HelmProgram(version string) (string, error) {
 	if version != "" {
 		return findProgram("helm", "helm-"+version, "")
 	}
-	var fallback string
-	if inPath, err := exec.LookPath("helm"); err == nil {
-		fallback = filepath.Dir(inPath)
+	return findProgram("helm", "helm-"+Helm4, folderInPath("helm"))
+}
+
+// PromtoolProgram finds promtool.
+func PromtoolProgram() (string, error) {
+	return findProgram("promtool", "debian", folderInPath("promtool"))
+}
+
+func folderInPath(name string) string {
+	if inPath, err := exec.LookPath(name); err == nil {
+		return filepath.Dir(inPath)
 	}
-	return findProgram("helm", "helm-"+Helm4, fallback)
+	return ""
 }
 
 // EtcdProgram finds etcd.
 func EtcdProgram() (string, error) {
 	return findProgram("etcd", "etcd-"+etcdVersion, os.Getenv("KUBEBUILDER_ASSETS"))
+}
+
+// TraefikProgram finds traefik.
+func TraefikProgram() (string, error) {
+	return findProgram("traefik", "traefik-"+pinned("TRAEFIK"), "")
 }
 
 func findProgram(name, pinnedDir, fallbackDir string) (string, error) {

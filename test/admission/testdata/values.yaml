@@ -10,7 +10,24 @@ config:
   policy:
     exempt:
       users: [platform]
+    gatewayControllerNamespaces: ["gateways-*"]
+    exceptions:
+      - {services: ["sized-*/legacy"], rules: [sized], until: 2999-01-01, reason: moving}
+      - {services: ["sized-*/ended"], rules: [sized], until: 2001-01-01, reason: moved}
     rules:
+      - name: sized
+        namespaces: ["sized-*"]
+        mode: enforce
+        message: Ask the platform team
+        defaults: {annotations: {metallb.io/address-pool: office, example.com/size: small}}
+        allow: {annotations: {metallb.io/address-pool: [office], example.com/size: [small, medium]}}
+        requireAnnotations: [example.com/owner]
+        findings: {type-change: enforce, foreign-key: ignore}
+      - name: edge
+        namespaces: ["sized-*"]
+        serviceSelector: {matchLabels: {tier: edge}}
+        mode: enforce
+        requireAnnotations: [example.com/reviewed]
       - name: defaults
         namespaces: ["defaults-*"]
         defaults: {proxyProtocol: true, preserveClientIP: true, ipPool: private}

@@ -1,0 +1,115 @@
+package provider
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/lbshim/lbshim/internal/finding"
+)
+
+// What the vendors share whose load balancers deliver packets unchanged.
+
+// readUntouched is the start of their Reading.
+func readUntouched(s service) Reading {
+	return Reading{Path: PathPassThrough, Ports: s.readPorts(plainPort), PreservesClientIP: s.local()}
+}
+
+func writeTrafficPolicy(_ service, preserve bool) (Edit, error) {
+	return trafficPolicyFor(preserve), nil
+}
+
+// inForce returns the spelling of a key that the controller reads. The current one wins even when it is empty.
+func (s service) inForce(current, old string) string {
+	if !s.has(current) && s.has(old) {
+		return old
+	}
+	return current
+}
+
+// withOldSpelling declares a key together with an older name, which counts only in its absence.
+func withOldSpelling(current key, name string) []key {
+	old := current
+	old.name, old.successor = name, current.name
+	old.readIf = func(s service) bool { return !s.has(current.name) && (current.readIf == nil || current.readIf(s)) }
+	return []key{current, old}
+}
+
+func checkSpellingsAgree(s service, current, old string, out *report) {
+	if s.has(current) && s.has(old) && s.get(current) != s.get(old) {
+		out.warnf(codeNoEffect, old, "%s wins with %s, so %s is not read; keep one of the two keys", current,
+			finding.Quote(s.get(current)), finding.Quote(s.get(old)))
+	}
+}
+
+// orOff also takes the ways to say "off", for a key that is off unless it has one of t's values.
+func orOff(t valueType) valueType {
+	return valueType{t.want, func(v string) bool { return t.accepts(v) || looksOff(v) }}
+}
+
+// warnIgnored warns of each of the keys that is set to something. why completes "this key has no effect ...".
+func warnIgnored(s service, why string, out *report, names ...string) {
+	for _, name := range names {
+		if value := s.Annotations[name]; !looksOff(value) {
+			out.warnf(codeNoEffect, name, "%s has no effect %s", finding.Quote(value), why)
+		}
+	}
+}
+
+// parseAddresses leaves out what is no address.
+func parseAddresses(values ...string) []netip.Addr {
+	var addresses []netip.Addr
+	for _, value := range values {
+		if address, ok := parseAddress(value); ok {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+func (s service) heldAddresses() []netip.Addr { return parseAddresses(s.heldIPs()...) }
+
+func (s service) holds(address netip.Addr) bool { return slices.Contains(s.heldAddresses(), address) }
+
+// rivalsFor returns the peers that hold the address, and those that wait for it while s does too.
+func rivalsFor(address netip.Addr, s service, peers []service) []service {
+	var rivals []service
+	waiting := !s.holds(address)
+	for _, peer := range peers {
+		if peer.holds(address) || waiting && slices.Contains(peer.provider.Read(peer.Service).Addresses, address) {
+			rivals = append(rivals, peer)
+		}
+	}
+	return rivals
+}
+
+// checkSubnetChange is for an internal load balancer. A subnet that is left out may be the one that the other side names.
+func checkSubnetChange(field, from, to string, out *report) {
+	switch {
+	case from == to:
+	case from != "" && to != "":
+		out.disruptive(field, from, to, "gives the Service a new address in that subnet")
+	default:
+		out.warnf(codeRiskyChange, field,
+			"the Service gets a new address unless %s is the cluster's default subnet; make sure that it is", finding.Quote(from+to))
+	}
+}
+
+func joinAddresses(addresses []netip.Addr) string {
+	items := make([]string, len(addresses))
+	for i, address := range addresses {
+		items[i] = address.String()
+	}
+	return strings.Join(items, ",")
+}
+
+// trimmedItems takes apart a list that is joined by commas, and leaves out empty items.
+func trimmedItems(list string) []string {
+	var items []string
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
