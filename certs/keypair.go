@@ -13,7 +13,7 @@ import (
 )
 
 // The Secret's keys beside tls.crt and tls.key. Every release must go on reading this
-// format, which docs/install.md describes: old and new pods share the Secret in an upgrade.
+// format, which docs/reference/entries-and-formats.md describes: old and new pods share the Secret in an upgrade.
 const (
 	caCertKey = "ca.crt"
 	caKeyKey  = "ca.key"

@@ -39,7 +39,7 @@ func TestAlertsDashboardAndDocsNameExportedMetrics(t *testing.T) {
 	if !json.Valid([]byte(dashboard)) {
 		t.Error("the dashboard is not JSON")
 	}
-	manual, err := os.ReadFile("../docs/monitoring.md")
+	manual, err := os.ReadFile("../docs/reference/monitoring.md")
 	must(t, err)
 	var uses [][]string
 	for _, text := range []string{string(rules), dashboard, string(manual)} {

@@ -1,4 +1,4 @@
-# lbshim's config file: see docs/configuration.md. Helm checks its fields and types, and lbshim the rest at
+# lbshim's config file: see docs/reference/configuration.md. Helm checks its fields and types, and lbshim the rest at
 # start-up: after a bad change the new pods say what is wrong and stop, and the old ones keep serving.
 config: {}
 

@@ -72,7 +72,7 @@ func TestCleanupAfterAnUninstall(t *testing.T) {
 }
 
 func TestTheDocumentedEmergencyCommandSwitchesEverythingOff(t *testing.T) {
-	page, err := os.ReadFile("../../docs/uninstall.md")
+	page, err := os.ReadFile("../../docs/troubleshooting.md")
 	apiserver.Must(t, err)
 	command := regexp.MustCompile(`(?m)^kubectl (delete .*)$`).FindStringSubmatch(string(page))
 	for kinds, options := range map[string]apiserver.Options{

@@ -87,6 +87,6 @@ func printHandover(w io.Writer, report handover.Report, asked handover.Options) 
 	case asked.Namespace != "":
 		fmt.Fprintln(w, "Nothing here needs lbshim for ipMode; -A tries the whole cluster.")
 	default:
-		fmt.Fprintln(w, "lbshim is no longer needed for ipMode on any Service that exists today; docs/uninstall.md has the next steps.")
+		fmt.Fprintln(w, "lbshim is no longer needed for ipMode on any Service that exists today; docs/guides/hand-over-and-leave.md has the next steps.")
 	}
 }

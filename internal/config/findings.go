@@ -20,7 +20,7 @@ func (m FindingModes) validate(path *field.Path) field.ErrorList {
 		switch badMode := oneOf(codePath, mode, ModeIgnore, ModeAudit, ModeWarn, ModeEnforce); {
 		case !slices.Contains(finding.Codes(), code):
 			errs = append(errs, field.Invalid(path, code,
-				"no finding has this code"+suggest(code, finding.Codes(), "docs/findings.md lists them")))
+				"no finding has this code"+suggest(code, finding.Codes(), "docs/reference/findings.md lists them")))
 		case len(badMode) > 0:
 			errs = append(errs, badMode...)
 		case code.AlwaysDenies() && mode != ModeEnforce:

@@ -18,7 +18,7 @@ var (
 
 func TestTheFindingsPageListsExactlyTheCodesInTheSource(t *testing.T) {
 	root := os.DirFS("../..")
-	page, err := fs.ReadFile(root, "docs/findings.md")
+	page, err := fs.ReadFile(root, "docs/reference/findings.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,12 +35,12 @@ func TestTheFindingsPageListsExactlyTheCodesInTheSource(t *testing.T) {
 	}
 	for _, row := range documentedCode.FindAllStringSubmatch(string(page), -1) {
 		if declared[row[1]] == "" {
-			t.Errorf("docs/findings.md lists %s twice, or no package declares it", row[1])
+			t.Errorf("docs/reference/findings.md lists %s twice, or no package declares it", row[1])
 		}
 		delete(declared, row[1])
 	}
 	for code, file := range declared {
-		t.Errorf("%s declares %s: add it to docs/findings.md", file, code)
+		t.Errorf("%s declares %s: add it to docs/reference/findings.md", file, code)
 	}
 }
 

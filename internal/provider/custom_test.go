@@ -32,7 +32,7 @@ func parseCustom(t *testing.T, text string) (*config.Config, *provider.Provider)
 // documentedCLB loads the example from the docs, so that it is the one under test.
 func documentedCLB(t *testing.T) (*config.Config, *provider.Provider) {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/custom-providers.md")
+	page, err := os.ReadFile("../../docs/reference/custom-providers.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,52 +2,71 @@ package provider
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-var updatePage = flag.Bool("update-page", false, "rewrite docs/providers.md")
+var updatePage = flag.Bool("update-page", false, "rewrite the pages in docs/reference/providers")
 
 const (
-	pagePath = "../../docs/providers.md"
+	pagesPath = "../../docs/reference/providers"
+	indexPage = "README.md"
 	// Each recording is named PROVIDER-VERSION.jsonl.
 	recordingsPath = "../../test/recordings/testdata"
 	pageCommand    = "go test ./internal/provider -run TestProvidersPage -update-page"
 )
 
-const pageIntro = `# Providers
+const generatedNote = "<!-- Generated from the tables in internal/provider. To regenerate: " + pageCommand + " -->"
 
-<!-- Generated from the tables in internal/provider. To regenerate: ` + pageCommand + ` -->
+// indexIntro has ~ for a backtick.
+const indexIntro = `What lbshim knows about each cloud controller. ~lbshim providers [NAME]~ prints the same. The facts
+come from each controller's source, at the version read. The versions run were also
+[compared with the real controller](../../conformance.md), on a fake of the cloud's API. None was tried against the
+cloud itself. For a cloud that is not here, declare a [custom provider](../custom-providers.md).
 
-What lbshim knows about each cloud controller. 'lbshim providers [NAME]' prints the same. The facts come from the
-source of each at the version read. Those with a version run were also [compared with the real controller](conformance.md),
-on a fake of the cloud's API. None was tried against the cloud itself. For a cloud that is not here, declare a
-[custom provider](custom-providers.md).
+lbshim assumes the newest controller. Set ~providerVersion~ if yours is older: a key marked "from" a later version then
+counts as unset. A key that is newer than these lists gets a warning, never a denial.`
 
-lbshim assumes the newest controller. Set 'providerVersion' if yours is older: a key marked "from" a later version then
-counts as unset. A key that is newer than these lists gets a warning, never a denial.
-
-`
-
-func TestProvidersPageIsCurrent(t *testing.T) {
+func TestProvidersPagesAreCurrent(t *testing.T) {
 	set, err := NewSet(Settings{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := renderPage(set.Describe(), versionsRun(t))
+	want := renderPages(set.Describe(), versionsRun(t))
 	if *updatePage {
-		if err := os.WriteFile(pagePath, []byte(want), 0o644); err != nil {
+		if err := replacePages(want); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got, err := os.ReadFile(pagePath); err != nil || string(got) != want {
-		t.Errorf("docs/providers.md is stale or missing (read error: %v); regenerate it with: %s", err, pageCommand)
+	for name, text := range want {
+		if got, err := os.ReadFile(filepath.Join(pagesPath, name)); err != nil || string(got) != text {
+			t.Errorf("%s is stale or missing (read error: %v); regenerate it with: %s", name, err, pageCommand)
+		}
 	}
+	files, err := os.ReadDir(pagesPath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		if _, ok := want[file.Name()]; !ok {
+			t.Errorf("%s is no provider's page; remove it with: %s", file.Name(), pageCommand)
+		}
+	}
+}
+
+func replacePages(pages map[string]string) error {
+	err := errors.Join(os.RemoveAll(pagesPath), os.MkdirAll(pagesPath, 0o755))
+	for name, text := range pages {
+		err = errors.Join(err, os.WriteFile(filepath.Join(pagesPath, name), []byte(text), 0o644))
+	}
+	return err
 }
 
 // The README's table shows what each provider's writers do with a new Service.
@@ -142,46 +161,72 @@ func (p *page) table(header []string, rows [][]string) {
 	p.WriteString("\n")
 }
 
-func renderPage(all []Description, run map[Name][]string) string {
+func newPage(title string) *page {
 	var p page
-	p.WriteString(strings.ReplaceAll(pageIntro, "'", "`"))
-	var served, leftAlone [][]string
-	for _, d := range all {
-		if d.LeftAlone == "" {
-			served = append(served, []string{fmt.Sprintf("[`%s`](#%s)", d.Name, d.Name), d.Title, d.VersionRead,
-				cmp.Or(strings.Join(run[d.Name], ", "), "only read"), d.NativeIPMode()})
-		} else {
-			leftAlone = append(leftAlone, []string{codeSpans(string(d.Name)), d.LeftAlone, recognisedBy(d), codeSpans(d.KeyPrefixes...), d.Source + " " + d.VersionRead})
-		}
-	}
-	p.table([]string{"Provider", "Vendor", "Version read", "Versions run", "Sets ipMode itself"}, served)
-	p.paragraph("## Left alone")
-	p.paragraph("lbshim recognises these, and neither checks their annotations nor sets ipMode unasked. On another provider, their keys get\na warning.")
-	p.table([]string{"Provider", "Why", "Recognised by", "Key prefixes", "Read from"}, leftAlone)
-	for _, d := range all {
-		if d.LeftAlone != "" && len(d.Notes) > 0 {
-			p.paragraph("%s: %s", d.Title, strings.Join(d.Notes, " "))
-		}
-	}
-	for _, d := range all {
-		if d.LeftAlone == "" {
-			p.provider(d)
-		}
-	}
-	return strings.TrimSuffix(p.String(), "\n")
+	p.paragraph("# %s", title)
+	p.paragraph(generatedNote)
+	return &p
 }
 
-func (p *page) provider(d Description) {
-	p.paragraph("## %s", d.Name)
-	p.paragraph("%s, read from %s %s. Recognised by %s.", d.Title, d.Source, d.VersionRead, recognisedBy(d))
+func (p *page) text() string { return strings.TrimSuffix(p.String(), "\n") }
+
+// renderPages returns each page's text by its file name.
+func renderPages(all []Description, run map[Name][]string) map[string]string {
+	pages := map[string]string{indexPage: renderIndex(all, run)}
+	for _, d := range all {
+		pages[pageName(d)] = renderProvider(d)
+	}
+	return pages
+}
+
+func pageName(d Description) string { return string(d.Name) + ".md" }
+
+func renderIndex(all []Description, run map[Name][]string) string {
+	var served, leftAlone [][]string
+	for _, d := range all {
+		link := fmt.Sprintf("[`%s`](%s)", d.Name, pageName(d))
+		if d.LeftAlone == "" {
+			versions := cmp.Or(strings.Join(run[d.Name], ", "), "only read")
+			served = append(served, []string{link, d.Title, d.VersionRead, versions, d.NativeIPMode()})
+		} else {
+			leftAlone = append(leftAlone, []string{link, d.Title})
+		}
+	}
+	p := newPage("Providers")
+	p.paragraph("%s", strings.ReplaceAll(indexIntro, "~", "`"))
+	p.table([]string{"Provider", "Vendor", "Version read", "Versions run", "Sets ipMode itself"}, served)
+	p.paragraph("## Left alone")
+	p.paragraph("lbshim recognises these, and neither checks their annotations nor sets ipMode unasked.")
+	p.table([]string{"Provider", "Vendor"}, leftAlone)
+	return p.text()
+}
+
+func renderProvider(d Description) string {
+	p := newPage(d.Title)
+	p.paragraph("The [provider](%s) `%s`, read from %s %s. Recognised by %s.",
+		indexPage, d.Name, d.Source, d.VersionRead, recognisedBy(d))
+	if d.LeftAlone == "" {
+		p.intents(d)
+	} else {
+		p.paragraph("lbshim [leaves it alone](%s#left-alone), because %s.", indexPage, d.LeftAlone)
+		p.paragraph("On another provider, keys that start with %s get a warning.", codeSpans(d.KeyPrefixes...))
+	}
+	for _, note := range d.Notes {
+		p.paragraph("%s", note)
+	}
+	p.keys(d)
+	return p.text()
+}
+
+func (p *page) intents(d Description) {
 	var intents [][]string
 	for _, intent := range d.Intents {
 		intents = append(intents, []string{codeSpans("lbshim.io/" + string(intent.Intent)), intent.Support})
 	}
 	p.table([]string{"Intent", "Support"}, intents)
-	for _, note := range d.Notes {
-		p.paragraph("%s", note)
-	}
+}
+
+func (p *page) keys(d Description) {
 	keys := slices.Clone(d.Keys)
 	for _, prefix := range append(slices.Clone(d.KeyPrefixes), "") {
 		var rows [][]string

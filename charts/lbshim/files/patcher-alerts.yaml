@@ -28,7 +28,7 @@
   annotations:
     summary: The pool {{ $labels.pool }} is {{ $value | humanizePercentage }} full.
     description: A Service that needs an address from a full pool is denied. Add addresses to the pool.
-    runbook_url: https://github.com/lbshim/lbshim/blob/main/docs/pools.md
+    runbook_url: https://github.com/lbshim/lbshim/blob/main/docs/reference/pools.md
 - alert: LbshimWebhookUnreachable
   expr: max(lbshim_webhook_reachable) == 0
   for: 5m
@@ -55,11 +55,11 @@
   annotations:
     summary: More Services break the rule {{ $labels.rule }}, now {{ $value }}.
     description: "`lbshim status -A --violations` names them."
-    runbook_url: https://github.com/lbshim/lbshim/blob/main/docs/violations.md
+    runbook_url: https://github.com/lbshim/lbshim/blob/main/docs/guides/audit-to-enforce.md
 - alert: LbshimExceptionEnding
   expr: 0 < max by (services, rules) (lbshim_policy_exception_end_timestamp_seconds) - time() < 7 * 86400
   labels: {severity: info}
   annotations:
     summary: The exception for {{ $labels.services }} from {{ $labels.rules }} ends in {{ $value | humanizeDuration }}.
     description: Those Services then count as violators, and cannot be made again as they are.
-    runbook_url: https://github.com/lbshim/lbshim/blob/main/docs/policy.md#exceptions
+    runbook_url: https://github.com/lbshim/lbshim/blob/main/docs/reference/policy.md#exceptions
