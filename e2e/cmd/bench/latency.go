@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -35,9 +34,7 @@ func measureLatency(ctx context.Context, server *apiserver.Server) error {
 	basic := []variant{noAdmission, emptyHook, realHook}
 	withPatch := []variant{noAdmission, emptyHook, cannedHook, realHook}
 	trials := []trial{
-		{"Status write, rewritten to Proxy", append(slices.Clone(withPatch), policyOnly),
-			[]variant{cannedHook, realHook, policyOnly}, statusWrite(server, "held", "true")},
-		{"Status write, left as it is", basic, nil, statusWrite(server, "plain", "false")},
+		{"Status write, rewritten to Proxy", withPatch, []variant{cannedHook, realHook}, statusWrite(server)},
 		{"Create, an intent translated", withPatch, []variant{cannedHook, realHook}, create(server, "lbshim.io/proxy-protocol")},
 		{"Create, left as it is", basic, nil, create(server, proxyKey)},
 	}
@@ -56,44 +53,22 @@ func measureLatency(ctx context.Context, server *apiserver.Server) error {
 	return measureConcurrency(ctx, s)
 }
 
-// run interleaves the variants request by request, in a new order each round, since a machine drifts by more than they differ.
 func (t trial) run(ctx context.Context) (map[variant]samples, error) {
-	const warmUp = 50
-	order, random := slices.Clone(t.variants), rand.New(rand.NewPCG(1, 1))
-	took := map[variant]samples{}
-	for round := range warmUp + *rounds {
-		random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
-		for _, v := range order {
-			var sample time.Duration
-			attempt := func() error {
-				var patched bool
-				var err error
-				if sample, patched, err = t.request(ctx, v, round); err == nil && patched != slices.Contains(t.patched, v) {
-					return fmt.Errorf("%s: patched is %v", v, patched)
-				}
-				return err
-			}
-			if round < warmUp {
-				// The API server loads the registrations in its own time.
-				if err := apiserver.Poll(ctx, attempt); err != nil {
-					return nil, err
-				}
-				continue
-			}
-			if err := attempt(); err != nil {
-				return nil, err
-			}
-			took[v] = append(took[v], sample)
+	return interleave(ctx, t.variants, func(v variant, round int) (time.Duration, error) {
+		took, patched, err := t.request(ctx, v, round)
+		if err == nil && patched != slices.Contains(t.patched, v) {
+			return 0, fmt.Errorf("patched is %v", patched)
 		}
-	}
-	return took, nil
+		return took, err
+	})
 }
 
-func statusWrite(server *apiserver.Server, name, proxy string) func(context.Context, variant, int) (time.Duration, bool, error) {
+func statusWrite(server *apiserver.Server) func(context.Context, variant, int) (time.Duration, bool, error) {
+	const name = "held"
 	cloud := cloudController(server)
 	return func(ctx context.Context, v variant, round int) (time.Duration, bool, error) {
 		if round == 0 {
-			if err := seed(ctx, server, ingressService(string(v), name, proxyKey, proxy)); err != nil {
+			if err := seed(ctx, server, ingressService(string(v), name, proxyKey, "true")); err != nil {
 				return 0, false, err
 			}
 		}
@@ -104,12 +79,12 @@ func statusWrite(server *apiserver.Server, name, proxy string) func(context.Cont
 	}
 }
 
-// seed stores the Service afresh; with PROXY on, as one that lbshim holds.
+// seed stores the Service afresh, as one that lbshim holds.
 func seed(ctx context.Context, server *apiserver.Server, svc *corev1.Service) error {
 	services := server.Client.CoreV1().Services(svc.Namespace)
 	_ = services.Delete(ctx, svc.Name, metav1.DeleteOptions{})
 	svc, err := services.Create(ctx, svc, metav1.CreateOptions{})
-	if err != nil || svc.Annotations[proxyKey] != "true" {
+	if err != nil {
 		return err
 	}
 	svc = fixture.With(svc, fixture.At(corev1.LoadBalancerIPModeProxy, address),

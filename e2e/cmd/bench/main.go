@@ -8,16 +8,14 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"slices"
 	"syscall"
-	"time"
 
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
 var (
-	only   = flag.String("only", "", "run one part: latency, patcher, memory, crowded or selectors")
-	rounds = flag.Int("rounds", 2000, "requests for each latency variant")
+	only   = flag.String("only", "", "run one part: writes, latency, patcher, memory, crowded or selectors")
+	rounds = flag.Int("rounds", 2000, "timed requests for each variant of writes and latency")
 	stub   = flag.String("stub", "",
 		"serve the do-nothing webhook on this address, with the certificate in the working directory")
 )
@@ -37,20 +35,21 @@ func run(ctx context.Context) error {
 	if *stub != "" {
 		return serveStub(ctx, *stub)
 	}
+	if *rounds < 1 {
+		return fmt.Errorf("-rounds is %d, and must be at least 1", *rounds)
+	}
 	fmt.Printf("%s/%s, %d cores, %s\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
 	for _, part := range []struct {
 		name    string
 		measure func(context.Context, *apiserver.Server) error
 	}{
-		{"latency", measureLatency}, {"patcher", measurePatcher},
+		{"writes", measureWrites}, {"latency", measureLatency}, {"patcher", measurePatcher},
 		{"memory", measureMemory}, {"crowded", measureCrowded}, {"selectors", measureSelectors},
 	} {
 		if *only != "" && *only != part.name {
 			continue
 		}
-		server, err := apiserver.Start(ctx, apiserver.Options{
-			Flags: append(apiserver.MutatingPolicyFlags(), "--service-node-port-range=20000-32767"),
-		})
+		server, err := startServer(ctx)
 		if err != nil {
 			return err
 		}
@@ -63,9 +62,8 @@ func run(ctx context.Context) error {
 	return nil
 }
 
-type samples []time.Duration
-
-// ms is a percentile in milliseconds.
-func (s samples) ms(percentile int) float64 {
-	return slices.Sorted(slices.Values(s))[(len(s)-1)*percentile/100].Seconds() * 1000
+func startServer(ctx context.Context) (*apiserver.Server, error) {
+	return apiserver.Start(ctx, apiserver.Options{
+		Flags: append(apiserver.MutatingPolicyFlags(), "--service-node-port-range=20000-32767"),
+	})
 }

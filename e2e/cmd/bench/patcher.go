@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -99,11 +98,7 @@ func awaitProxy(revisions watch.Interface, count int) error {
 var statusWriteCounts = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="services".*subresource="status",verb="(?:PATCH|PUT)".*\} (\d+)$`)
 
 // statusWrites is the API server's own count, failed and empty writes included.
-func statusWrites(ctx context.Context, server *apiserver.Server) (total int, err error) {
-	metrics, err := server.Client.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
-	for _, match := range statusWriteCounts.FindAllSubmatch(metrics, -1) {
-		count, _ := strconv.Atoi(string(match[1]))
-		total += count
-	}
-	return total, err
+func statusWrites(ctx context.Context, server *apiserver.Server) (int, error) {
+	totals, err := countMetrics(ctx, server, statusWriteCounts)
+	return totals[statusWriteCounts], err
 }

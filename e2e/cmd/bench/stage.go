@@ -11,24 +11,13 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
-// A variant is a namespace with its own admission.
-type variant string
-
-const (
-	noAdmission variant = "no-admission"
-	emptyHook   variant = "empty-webhook"
-	cannedHook  variant = "canned-patch"
-	realHook    variant = "lbshim"
-	policyOnly  variant = "admission-policy"
-)
-
 // stage has lbshim and the stub side by side, each a process of its own behind a copy of the chart's registration.
+// Each variant has a namespace of its name.
 type stage struct {
 	server      *apiserver.Server
 	certificate []byte
@@ -47,21 +36,15 @@ func (s *stage) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.server.InstallChart(ctx, benchValues); err != nil {
+	// The hold policy would make the rewrite before any webhook saw the VIP.
+	if _, err := s.server.InstallChart(ctx, benchValues+"holdPolicy: {enabled: false}"); err != nil {
 		return err
 	}
-	for _, v := range []variant{noAdmission, emptyHook, cannedHook, realHook, policyOnly} {
+	for _, v := range []variant{noAdmission, emptyHook, cannedHook, realHook} {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: string(v)}}
 		if _, err := s.server.Client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
 			return err
 		}
-	}
-	// The chart's hold policy makes the same rewrite as the webhook.
-	onlyThere := `{"spec":{"matchResources":{"namespaceSelector":{"matchLabels":{"kubernetes.io/metadata.name":"` + policyOnly + `"}}}}}`
-	_, err = s.server.Client.AdmissionregistrationV1beta1().MutatingAdmissionPolicyBindings().
-		Patch(ctx, apiserver.ReleaseName, types.MergePatchType, []byte(onlyThere), metav1.PatchOptions{})
-	if err != nil {
-		return err
 	}
 	return s.register(ctx, map[variant]string{realHook: s.lbshim, emptyHook: stubAddress, cannedHook: stubAddress + "/canned"})
 }
