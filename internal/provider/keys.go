@@ -45,6 +45,8 @@ type key struct {
 	// rereadIf, when set, says whether an edit makes the controller read a creationOnly key after all.
 	rereadIf func(old, s service) bool
 	topic    topic
+	// choosesKind is set when the key picks the kind of load balancer, or whether the controller builds one at all.
+	choosesKind bool
 
 	// undoTo is the value that Undo leaves, where removing the key does not turn the feature off.
 	undoTo string

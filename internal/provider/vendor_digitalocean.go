@@ -80,7 +80,8 @@ var digitalOcean = vendor{
 	prefixes:    []string{doPrefix, "service.kubernetes.io/do-loadbalancer-", "kubernetes.digitalocean.com/"},
 	keys: slices.Concat(
 		[]key{
-			{name: doType, value: orEmpty(oneOf(doRegional, doRegionalNetwork)), since: doTypesSince, writtenBack: true, undoKeeps: true},
+			{name: doType, value: orEmpty(oneOf(doRegional, doRegionalNetwork)), since: doTypesSince, choosesKind: true,
+				writtenBack: true, undoKeeps: true},
 			{name: doProxy, value: boolean, topic: topicProxy},
 			{name: doProtocol, value: oneOf("tcp", "http", "https", "http2", "http3"), readIf: doProxies, topic: topicL4},
 			{name: doHTTPPorts, value: doPortList, readIf: doProxies, topic: topicL4},
@@ -116,7 +117,7 @@ var digitalOcean = vendor{
 			{name: doPrefix + "healthcheck-response-timeout-seconds", value: integer, documented: between(3, 300)},
 			{name: doPrefix + "healthcheck-unhealthy-threshold", value: integer, documented: between(2, 10)},
 			{name: doPrefix + "healthcheck-healthy-threshold", value: integer, documented: between(2, 10)},
-			{name: doDisown, value: boolean},
+			{name: doDisown, value: boolean, choosesKind: true},
 			{name: "kubernetes.digitalocean.com/firewall-managed", value: boolean, onBad: readAsDefault},
 		},
 		plainKeys(doPrefix, boolean, "enable-backend-keepalive", "disable-lets-encrypt-dns-records"),

@@ -148,7 +148,7 @@ var oci = vendor{
 	prefixes:    []string{ociPrefix, ociLBPrefix, ociNLBPrefix},
 	specIPSince: always,
 	keys: slices.Concat([]key{
-		{name: ociType, value: oneOfAnyCase("lb", "nlb"), onBad: readAsDefault},
+		{name: ociType, value: oneOfAnyCase("lb", "nlb"), onBad: readAsDefault, choosesKind: true},
 		{name: ociIPMode, value: oneOfAnyCase("proxy", "vip"), topic: topicIPMode, since: ociIPModeSince},
 		{name: ociRuleSets, value: ociJSON[map[string]struct{ Items []json.RawMessage }]("a JSON object of rule sets"),
 			since: "v1.30.2", missingIn: []string{"v1.31.0"}},

@@ -101,7 +101,7 @@ var openstack = vendor{
 		{name: octaviaPrefix + "health-monitor-max-retries-down", value: integer, onBad: readAsDefault,
 			since: "v1.26.4", missingIn: []string{"v1.27.0", "v1.27.1", "v1.27.2", "v1.28.0"}},
 		{name: octaviaMonitor, value: octaviaBool, onBad: readAsDefault},
-		{name: ovhClass, value: oneOf("octavia", "iolb"), onBad: unchecked},
+		{name: ovhClass, value: oneOf("octavia", "iolb"), onBad: unchecked, choosesKind: true},
 		{name: ovhFlavor, value: oneOf("small", "medium", "large", "xl"), onBad: unchecked},
 		{name: ovhProxy, value: oneOf("v1", "v2", "v2-ssl", "v2-ssl-cn"), onBad: unchecked, topic: topicProxy},
 		{name: ovhBalance, value: oneOf("first", "leastconn", "roundrobin", "source"), onBad: unchecked},
@@ -113,7 +113,7 @@ var openstack = vendor{
 			octaviaPrefix+"health-monitor-max-retries"),
 	),
 	options: []key{
-		{name: octaviaDriverOption, value: text},
+		{name: octaviaDriverOption, value: text, choosesKind: true},
 		{name: octaviaInternalOption, value: oneOfAnyCase("true", "false")},
 		{name: octaviaSuffixOption, value: oneOfAnyCase("true", "false")},
 	},

@@ -80,7 +80,7 @@ var vultr = vendor{
 		// The label is also the hostname in the status, unless that has a key of its own.
 		{name: vultrLabel, value: orEmpty(statusHostname), readIf: func(s service) bool { return s.get(vultrHostname) == "" },
 			topic: topicAdoption, since: "v0.12.0"},
-		{name: vultrCreate, value: vultrSwitch, since: "v0.12.0"},
+		{name: vultrCreate, value: vultrSwitch, since: "v0.12.0", choosesKind: true},
 		{name: vultrVPC, value: vultrSwitch, since: "v0.6.0"},
 		{name: vultrOldVPC, value: vultrSwitch, deprecated: "use " + vultrVPC, successor: vultrVPC, deprecatedSince: "v0.6.0"},
 		{name: vultrAlgorithm, value: oneOf("roundrobin", "least_connections"), onBad: readAsDefault, topic: topicAlgorithm},
