@@ -40,8 +40,6 @@ func (f *certFlags) source(
 		return nil, errors.New("--tls-cert-file and --tls-key-file go together")
 	case f.certFile != "":
 		return certs.FromFiles(f.certFile, f.keyFile, log, reg)
-	case client == nil:
-		return nil, errors.New("no cluster to keep a certificate in: give --kubeconfig, or --tls-cert-file and --tls-key-file")
 	}
 	opts := f.secret
 	opts.Namespace = namespace

@@ -82,9 +82,7 @@ func completeProviders(cmd *cobra.Command) {
 func providerNames() []string {
 	var names []string
 	for _, name := range provider.Names() {
-		if name != provider.Auto {
-			names = append(names, string(name))
-		}
+		names = append(names, string(name))
 	}
 	return names
 }

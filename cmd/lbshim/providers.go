@@ -50,9 +50,7 @@ func newProvidersCommand() *cobra.Command {
 			})
 		},
 	}
-	for _, name := range provider.Names() {
-		cmd.ValidArgs = append(cmd.ValidArgs, string(name))
-	}
+	cmd.ValidArgs = providerNames()
 	cmd.Flags().StringVar(&configPath, "config", "", "Config or values file whose custom providers to include")
 	output.register(cmd, formatJSON)
 	return cmd
@@ -60,12 +58,9 @@ func newProvidersCommand() *cobra.Command {
 
 // describeProviders returns the provider that args names, or all of them.
 func describeProviders(configPath string, args []string) ([]provider.Description, error) {
-	cfg := config.Default()
-	if configPath != "" {
-		var err error
-		if cfg, err = config.LoadPreview(configPath); err != nil {
-			return nil, err
-		}
+	cfg, err := config.LoadPreview(configPath)
+	if err != nil {
+		return nil, err
 	}
 	all := cfg.Providers().Describe()
 	if len(args) == 0 {

@@ -34,15 +34,9 @@ func (e *Exception) Covers(namespace, name string) bool {
 	return e.Services.Match(namespace + "/" + name)
 }
 
-// ExceptionsEnding returns the exceptions that hold now and end within a time.
-func (p *Policy) ExceptionsEnding(now time.Time, within time.Duration) []*Exception {
-	var ending []*Exception
-	for i := range p.Exceptions {
-		if e := &p.Exceptions[i]; e.Holds(now) && !e.Holds(now.Add(within)) {
-			ending = append(ending, e)
-		}
-	}
-	return ending
+// EndsWithin reports whether the exception holds now, and no longer after a time.
+func (e *Exception) EndsWithin(now time.Time, within time.Duration) bool {
+	return e.Holds(now) && !e.Holds(now.Add(within))
 }
 
 // compile takes an exception that has ended, so that a config does not go bad with time.

@@ -60,9 +60,9 @@ func TestAnExceptionEndsAfterItsDayOrAtItsTime(t *testing.T) {
 		if e := &policy.Exceptions[0]; !e.End().Equal(end) || e.Holds(end) || !e.Holds(end.Add(-time.Second)) || e.Holds(time.Time{}) {
 			t.Errorf("%s ends at %v", until, e.End())
 		}
-		for before, want := range map[time.Duration]int{8 * day: 0, day: 1, 0: 0} {
-			if got := policy.ExceptionsEnding(end.Add(-before), 7*day); len(got) != want {
-				t.Errorf("%v before %s, %d are ending", before, until, len(got))
+		for before, want := range map[time.Duration]bool{8 * day: false, day: true, 0: false} {
+			if got := policy.Exceptions[0].EndsWithin(end.Add(-before), 7*day); got != want {
+				t.Errorf("%v before %s, ending is %v", before, until, got)
 			}
 		}
 	}

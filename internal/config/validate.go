@@ -45,7 +45,7 @@ func (c *Config) compile() error {
 
 func (c *Config) compileProviders() field.ErrorList {
 	var errs field.ErrorList
-	names := slices.DeleteFunc(slices.Clone(provider.Names()), func(name provider.Name) bool { return name == provider.Auto })
+	names := provider.Names()
 	for i, custom := range c.CustomProviders {
 		path := field.NewPath("customProviders").Index(i)
 		errs = append(errs, custom.Validate(path)...)

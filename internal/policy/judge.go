@@ -88,7 +88,11 @@ func (s Scope) Judge(subject Subject) []Violation {
 	if p := subject.Selection.Provider; subject.Selection.Readable() {
 		j.served, j.reading = intent.Service{Service: subject.Service, Provider: p, Config: s.cfg}, p.Read(subject.Service)
 	}
-	for _, j.rule = range s.rulesWhere(func(c cover) bool { return c.exception == nil }) {
+	for _, c := range s.covers {
+		if c.excepted {
+			continue
+		}
+		j.rule = c.Rule
 		j.forbiddenAnnotations()
 		j.annotationValues()
 		j.requiredAnnotations()

@@ -139,7 +139,7 @@ policy:
 		svc.Namespace = tc.namespace
 		scope := For(cfg, Target{Service: svc, NamespaceLabels: tc.labels, User: tc.user})
 		var got []string
-		for _, rule := range scope.Rules() {
+		for _, rule := range scope.covers {
 			got = append(got, rule.Name)
 		}
 		if !slices.Equal(got, tc.want) {

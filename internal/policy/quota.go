@@ -21,10 +21,13 @@ type Quota struct {
 
 // Quotas returns those that hold for the Service, which counts against QuotaNamespace.
 func (s Scope) Quotas() (quotas []Quota) {
-	for _, rule := range s.QuotaRules() {
-		for _, pool := range slices.Sorted(maps.Keys(rule.Quota)) {
-			most := *rule.Quota[pool]
-			violation := s.Violation(rule, codeQuota, api.AnnotationIPPool,
+	for _, c := range s.covers {
+		if !c.quota || c.excepted {
+			continue
+		}
+		for _, pool := range slices.Sorted(maps.Keys(c.Quota)) {
+			most := *c.Quota[pool]
+			violation := s.Violation(c.Rule, codeQuota, api.AnnotationIPPool,
 				"gives each namespace a quota of %d in pool %s, and this Service's address is beyond it; "+
 					"delete a Service that has one, even one that is no longer a LoadBalancer, or have the quota raised",
 				most, finding.Quote(pool))

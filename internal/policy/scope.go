@@ -35,8 +35,8 @@ type cover struct {
 	own bool
 	// defaults and quota say whether those parts apply. The limits always do.
 	defaults, quota bool
-	// exception lifts the limits and the quota.
-	exception *config.Exception
+	// excepted is set when an exception lifts the limits and the quota.
+	excepted bool
 }
 
 // byLabel reports whether a label of the Service brings the rule, so that a tenant may have chosen it.
@@ -57,23 +57,18 @@ func For(cfg *config.Config, t Target) Scope {
 		if (own || gateways) && rule.Selects(svc.Labels) {
 			scope.covers = append(scope.covers, cover{
 				Rule: rule, own: own, defaults: own || believed, quota: believed && gateways || !believed && own,
-				exception: exceptionFor(cfg, rule, t),
+				excepted: t.isExcepted(cfg, rule),
 			})
 		}
 	}
 	return scope
 }
 
-// exceptionFor returns the one that lasts longest. It goes by the Service's real name, never by a label.
-func exceptionFor(cfg *config.Config, rule *config.Rule, t Target) (found *config.Exception) {
-	for i := range cfg.Policy.Exceptions {
-		e := &cfg.Policy.Exceptions[i]
-		if e.Holds(t.Now) && slices.Contains(e.Rules, rule.Name) && e.Covers(t.Service.Namespace, t.Service.Name) &&
-			(found == nil || e.End().After(found.End())) {
-			found = e
-		}
-	}
-	return found
+// isExcepted goes by the Service's real name, never by a label.
+func (t Target) isExcepted(cfg *config.Config, rule *config.Rule) bool {
+	return slices.ContainsFunc(cfg.Policy.Exceptions, func(e config.Exception) bool {
+		return e.Holds(t.Now) && slices.Contains(e.Rules, rule.Name) && e.Covers(t.Service.Namespace, t.Service.Name)
+	})
 }
 
 // Before keeps the rules that covered the Service before an update too. It answers in full for one that it is labelled into.
@@ -99,41 +94,6 @@ func ServiceLabels(cfg *config.Config) []string {
 // IsController reports whether ccmUsers names the user.
 func IsController(cfg *config.Config, user authenticationv1.UserInfo) bool {
 	return user.Username != "" && cfg.Policy.CCMUsers.Match(user.Username)
-}
-
-func (s Scope) rulesWhere(keep func(cover) bool) (rules []*config.Rule) {
-	for _, c := range s.covers {
-		if keep(c) {
-			rules = append(rules, c.Rule)
-		}
-	}
-	return rules
-}
-
-// Rules returns the rules that cover the Service, in the config's order. That includes those that an exception lifts.
-func (s Scope) Rules() []*config.Rule { return s.rulesWhere(func(cover) bool { return true }) }
-
-// QuotaRules returns the rules whose quota, if they have one, limits the Service in its QuotaNamespace.
-func (s Scope) QuotaRules() []*config.Rule {
-	return s.rulesWhere(func(c cover) bool { return c.quota && c.exception == nil })
-}
-
-// Exception returns the exception that lifts a rule from the Service, if any.
-func (s Scope) Exception(rule *config.Rule) *config.Exception {
-	if at := slices.IndexFunc(s.covers, func(c cover) bool { return c.Rule == rule }); at >= 0 {
-		return s.covers[at].exception
-	}
-	return nil
-}
-
-// Exceptions returns those that lift a rule from the Service.
-func (s Scope) Exceptions() (exceptions []*config.Exception) {
-	for _, c := range s.covers {
-		if c.exception != nil && !slices.Contains(exceptions, c.exception) {
-			exceptions = append(exceptions, c.exception)
-		}
-	}
-	return exceptions
 }
 
 // Forbids reports whether a matching rule keeps users from setting an annotation. An exception makes no difference:

@@ -47,7 +47,7 @@ func (r *Report) Caveats() []string {
 // NothingChecked is the warning that keeps an empty result from looking clean, or is empty.
 func (r *Report) NothingChecked() string {
 	switch {
-	case r.IsEmpty() && len(r.SkippedFiles) == 0:
+	case r.isEmpty() && len(r.SkippedFiles) == 0:
 		return "nothing was checked: the input is empty; did the command that makes it fail?"
 	case r.Checked() == 0:
 		return "nothing was checked: no LoadBalancer Service or settings for one were found"

@@ -19,13 +19,13 @@ const (
 // Checked counts the Services and embedded settings that were judged.
 func (r *Report) Checked() int { return len(r.Services) + len(r.Embedded) + len(r.Removed) }
 
-// IsEmpty reports that the input held no object at all.
-func (r *Report) IsEmpty() bool { return r.Checked()+r.OtherObjects+len(r.Problems) == 0 }
+// isEmpty reports that the input held no object at all.
+func (r *Report) isEmpty() bool { return r.Checked()+r.OtherObjects+len(r.Problems) == 0 }
 
 // Unjudged says why a report with no findings would still prove too little for FailOnWarning, or is empty.
 func (r *Report) Unjudged() string {
 	switch {
-	case r.IsEmpty():
+	case r.isEmpty():
 		return "the input is empty"
 	case slices.ContainsFunc(r.Variables, func(v Variable) bool { return !v.Old }):
 		return "a value with a variable was not judged"

@@ -32,7 +32,7 @@ func (s *snapshot) exceptions(asked func(*corev1.Service) bool, all bool) []Exce
 		if e := &s.cfg.Policy.Exceptions[i]; e.Holds(s.now) && (all || namesAsked(e)) {
 			exceptions = append(exceptions, Exception{
 				Services: e.Services, Rules: e.Rules, Until: e.Until, Reason: e.Reason,
-				End: e.End(), EndsSoon: !e.Holds(s.now.Add(exceptionNotice)),
+				End: e.End(), EndsSoon: e.EndsWithin(s.now, exceptionNotice),
 			})
 		}
 	}
