@@ -8,6 +8,8 @@ import (
 
 	"go4.org/netipx"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // Addresses is an immutable set of IPv4 and IPv6 addresses. The zero value is empty.
@@ -44,7 +46,7 @@ func (a Addresses) Has(family corev1.IPFamily) bool {
 func (a Addresses) All(family corev1.IPFamily) iter.Seq[netip.Addr] {
 	return func(yield func(netip.Addr) bool) {
 		for _, span := range a.set.Ranges() {
-			if FamilyOf(span.From()) != family {
+			if provider.FamilyOf(span.From()) != family {
 				continue
 			}
 			for address := span.From(); span.Contains(address); address = address.Next() {
@@ -60,19 +62,11 @@ func (a Addresses) All(family corev1.IPFamily) iter.Seq[netip.Addr] {
 func (a Addresses) Backward(family corev1.IPFamily) iter.Seq[netip.Addr] {
 	return func(yield func(netip.Addr) bool) {
 		for _, span := range slices.Backward(a.set.Ranges()) {
-			for address := span.To(); FamilyOf(address) == family && span.Contains(address); address = address.Prev() {
+			for address := span.To(); provider.FamilyOf(address) == family && span.Contains(address); address = address.Prev() {
 				if !yield(address) {
 					return
 				}
 			}
 		}
 	}
-}
-
-// FamilyOf names an address's family as a Service does.
-func FamilyOf(address netip.Addr) corev1.IPFamily {
-	if address.Is4() {
-		return corev1.IPv4Protocol
-	}
-	return corev1.IPv6Protocol
 }

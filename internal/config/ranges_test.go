@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 func TestParseAddressesCountsEveryForm(t *testing.T) {
@@ -126,7 +128,7 @@ func FuzzParseAddresses(f *testing.F) {
 		}
 		for _, family := range []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol} {
 			for first := range got.All(family) {
-				if alone, err := parseAddresses([]string{first.String()}, nil); err != nil || !alone.Overlaps(got) || FamilyOf(first) != family {
+				if alone, err := parseAddresses([]string{first.String()}, nil); err != nil || !alone.Overlaps(got) || provider.FamilyOf(first) != family {
 					t.Fatalf("%s does not read back: %v", first, err)
 				}
 				break

@@ -37,7 +37,7 @@ func (a *Allocator) firstFamily(ctx context.Context, req Request) (corev1.IPFami
 		return families[0], nil
 	}
 	if address, err := netip.ParseAddr(req.Service.Spec.ClusterIP); err == nil {
-		return config.FamilyOf(address), nil
+		return provider.FamilyOf(address), nil
 	}
 	if req.Old != nil && len(req.Old.Spec.IPFamilies) > 0 {
 		return req.Old.Spec.IPFamilies[0], nil

@@ -49,7 +49,7 @@ func (a *Allocator) taken(ctx context.Context, svc *corev1.Service, pool *config
 	}
 	record, _ := intent.ParseRecord(svc.Annotations[api.AnnotationApplied])
 	if _, chosen := record[provider.IntentIPPool].Wrote[field]; chosen {
-		return a.fullOr(ctx, pool, []corev1.IPFamily{config.FamilyOf(address)},
+		return a.fullOr(ctx, pool, []corev1.IPFamily{provider.FamilyOf(address)},
 			errors.New("another request was first to the one that lbshim chose"))
 	}
 	return finding.New(finding.Error, codeAddressTaken, field,

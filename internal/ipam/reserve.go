@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // spread is how many free addresses a request chooses among once it has lost a race.
@@ -94,7 +95,7 @@ func (r *reservation) findAddress(ctx context.Context) (netip.Addr, error) {
 }
 
 func (r *reservation) fits(address netip.Addr) bool {
-	return config.FamilyOf(address) == r.family && r.pool.Range().Contains(address)
+	return provider.FamilyOf(address) == r.family && r.pool.Range().Contains(address)
 }
 
 // alreadyHeld keeps a live load balancer where it is when it joins the pool that its address is in.

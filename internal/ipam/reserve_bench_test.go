@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/provider"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
@@ -27,7 +28,7 @@ func BenchmarkPick(b *testing.B) {
 					next = next.Next()
 				}
 				allocator := &Allocator{cfg: cfg, services: services, claims: &claimCache{synced: services.Synced, claims: claims}}
-				req := Request{Service: &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: []corev1.IPFamily{config.FamilyOf(next)}}}, DryRun: true}
+				req := Request{Service: &corev1.Service{Spec: corev1.ServiceSpec{IPFamilies: []corev1.IPFamily{provider.FamilyOf(next)}}}, DryRun: true}
 				for b.Loop() {
 					allocator.shared.expires = time.Time{}
 					if got, err := allocator.Reserve(b.Context(), req, &cfg.Pools[0], nil); err != nil || got[0] != next {

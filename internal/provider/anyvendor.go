@@ -38,12 +38,9 @@ func AddressKeys() []string { return slices.Sorted(maps.Keys(addressKeys())) }
 func AnnotatedAddresses(svc *corev1.Service) []netip.Addr {
 	var addresses []netip.Addr
 	for name, value := range svc.Annotations {
-		if !addressKeys()[name] {
-			continue
-		}
-		for _, item := range strings.SplitN(value, ",", maxItems) {
-			if address, ok := parseAddress(strings.TrimSpace(item)); ok {
-				addresses = append(addresses, address)
+		if addressKeys()[name] {
+			for _, item := range strings.SplitN(value, ",", maxItems) {
+				addresses = append(addresses, parseAddresses(strings.TrimSpace(item))...)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -149,13 +150,6 @@ func matchAny(s service, matches []Match, port int32, cause *string) bool {
 	return false
 }
 
-func (m ProxyMatch) version() ProxyVersion {
-	if m.Version == "" {
-		return ProxyOn
-	}
-	return m.Version
-}
-
 func (c Custom) vendor() *vendor {
 	v := &vendor{
 		name: c.Name, title: string(c.Name),
@@ -175,7 +169,7 @@ func (c Custom) vendor() *vendor {
 	v.writeClientIP = clientIPByHeader
 	if c.path() == PathPassThrough {
 		v.support[IntentClientIP] = "externalTrafficPolicy Local"
-		v.writeClientIP = func(_ service, preserve bool) (Edit, error) { return trafficPolicyFor(preserve), nil }
+		v.writeClientIP = writeTrafficPolicy
 	}
 	return v
 }
@@ -243,7 +237,7 @@ func (c Custom) read(s service) Reading {
 		read := Port{TLS: matchAny(s, c.TLSTermination, port.Port, &r.cause.tls), HTTP: matchAny(s, c.HTTP, port.Port, &r.cause.http)}
 		for _, m := range c.ProxyProtocol {
 			if read.Proxy == "" && m.accepts(s.get(m.Annotation), port.Port) {
-				read.Proxy, r.cause.proxy = m.version(), m.Annotation
+				read.Proxy, r.cause.proxy = cmp.Or(m.Version, ProxyOn), m.Annotation
 			}
 		}
 		r.HostnameOnly = r.HostnameOnly || matchAny(s, c.HostnameOnly, port.Port, &r.cause.hostname)

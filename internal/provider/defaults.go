@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/lbshim/lbshim/internal/finding"
@@ -38,12 +39,10 @@ func (s *Set) inUse() []*Provider {
 	if s.fallback == nil {
 		return s.providers
 	}
-	used := []*Provider{s.fallback}
+	used, mapped := []*Provider{s.fallback}, slices.Collect(maps.Values(s.classes))
 	for _, p := range s.providers {
-		for _, mapped := range s.classes {
-			if p == mapped && !slices.Contains(used, p) {
-				used = append(used, p)
-			}
+		if p != s.fallback && slices.Contains(mapped, p) {
+			used = append(used, p)
 		}
 	}
 	return used

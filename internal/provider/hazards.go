@@ -113,10 +113,7 @@ func checkFamilies(s service, r Reading, out *report) {
 	if len(r.Addresses) == 0 || len(r.AddressFields) == 0 {
 		return
 	}
-	severity := finding.Warning
-	if s.provider.vendor.strictFamilies {
-		severity = finding.Error
-	}
+	severity := errorIf(s.provider.vendor.strictFamilies)
 	field := r.AddressFields[0]
 	if k := s.provider.keys.find(field); k != nil && k.topic&topicInternal != 0 {
 		// An address on a private network comes in addition to those that serve the Service's families.
@@ -135,21 +132,20 @@ func checkFamilies(s service, r Reading, out *report) {
 			"the Service is single-stack and requests both IP families in %s; request one address, "+
 				"or set spec.ipFamilyPolicy",
 			finding.Quote(s.get(field)))
-	case len(families) > 0 && !slices.Contains(families, familyOf(first)):
+	case len(families) > 0 && !slices.Contains(families, FamilyOf(first)):
 		out.addf(severity, codeAddressFamily, field,
 			"%s is an %s address, which spec.ipFamilies does not list; request one of the Service's family",
-			finding.Plain(first.String()), familyOf(first))
+			finding.Plain(first.String()), FamilyOf(first))
 	}
 }
 
 func checkNodePorts(s service, r Reading, out *report) {
-	allocate := s.Spec.AllocateLoadBalancerNodePorts
 	// A custom provider's load balancer may connect to pods.
-	if allocate == nil || *allocate || r.Path != PathProxying || r.cause.toPods || s.provider.vendor.source == "" {
+	if r.Path != PathProxying || r.cause.toPods || s.provider.vendor.source == "" {
 		return
 	}
 	for _, read := range r.Ports {
-		if port := &s.Spec.Ports[read.Index]; port.NodePort == 0 {
+		if port := &s.Spec.Ports[read.Index]; s.lacksNodePort(port) {
 			out.warnf(codeNoNodePort, "spec.allocateLoadBalancerNodePorts",
 				"the load balancer connects to node ports, and port %d has none; remove this field, or set nodePort",
 				port.Port)
@@ -157,7 +153,8 @@ func checkNodePorts(s service, r Reading, out *report) {
 	}
 }
 
-func familyOf(address netip.Addr) corev1.IPFamily {
+// FamilyOf names an address's family as a Service does.
+func FamilyOf(address netip.Addr) corev1.IPFamily {
 	if address.Is4() {
 		return corev1.IPv4Protocol
 	}
@@ -195,11 +192,8 @@ func checkPort(s service, why cause, read Port, out *report) {
 	}
 }
 
+var tlsWords = oneOf("https", "tls", "ssl", "websecure")
+
 func namedLikeTLS(name string) bool {
-	for word := range strings.SplitSeq(name, "-") {
-		if slices.Contains([]string{"https", "tls", "ssl", "websecure"}, word) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(strings.Split(name, "-"), tlsWords.accepts)
 }

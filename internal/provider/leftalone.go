@@ -32,9 +32,5 @@ func (p *Provider) insteadOf(intent Intent) string {
 // keysOn declares keys of a vendor that is left alone. Their values are never checked: the topic only finds
 // their equivalent when they turn up on another cloud. Its other keys are known by their prefix.
 func keysOn(about topic, prefix string, names ...string) []key {
-	keys := plainKeys(prefix, valueType{}, names...)
-	for i := range keys {
-		keys[i].topic = about
-	}
-	return keys
+	return keysLike(key{topic: about}, prefix, names...)
 }

@@ -19,26 +19,33 @@ func writeTrafficPolicy(_ service, preserve bool) (Edit, error) {
 	return trafficPolicyFor(preserve), nil
 }
 
-// inForce returns the spelling of a key that the controller reads. The current one wins even when it is empty.
-func (s service) inForce(current, old string) string {
-	if !s.has(current) && s.has(old) {
-		return old
+// twoNames is one setting under its current name and an older one, which counts only in the other's absence.
+type twoNames struct{ current, old string }
+
+// inForce is the name that the controller reads. The current one wins even when it is empty.
+func (n twoNames) inForce(s service) string {
+	if !s.has(n.current) && s.has(n.old) {
+		return n.old
 	}
-	return current
+	return n.current
 }
 
-// withOldSpelling declares a key together with an older name, which counts only in its absence.
-func withOldSpelling(current key, name string) []key {
-	old := current
-	old.name, old.successor = name, current.name
-	old.readIf = func(s service) bool { return !s.has(current.name) && (current.readIf == nil || current.readIf(s)) }
-	return []key{current, old}
+func (n twoNames) get(s service) string { return s.get(n.inForce(s)) }
+
+// keys declares the current key, then the old one.
+func (n twoNames) keys(like key) []key {
+	keys := keysLike(like, "", n.current, n.old)
+	keys[1].successor = n.current
+	keys[1].readIf = func(s service) bool { return !s.has(n.current) && (like.readIf == nil || like.readIf(s)) }
+	return keys
 }
 
-func checkSpellingsAgree(s service, current, old string, out *report) {
-	if s.has(current) && s.has(old) && s.get(current) != s.get(old) {
-		out.warnf(codeNoEffect, old, "%s wins with %s, so %s is not read; keep one of the two keys", current,
-			finding.Quote(s.get(current)), finding.Quote(s.get(old)))
+func checkNamesAgree(s service, out *report, settings ...twoNames) {
+	for _, n := range settings {
+		if s.has(n.current) && s.has(n.old) && s.get(n.current) != s.get(n.old) {
+			out.warnf(codeNoEffect, n.old, "%s wins with %s, so %s is not read; keep one of the two keys", n.current,
+				finding.Quote(s.get(n.current)), finding.Quote(s.get(n.old)))
+		}
 	}
 }
 

@@ -27,10 +27,7 @@ func checkSoleUser(s service, peers []service, name string, out *report) {
 // hasPriorClaim reports whether the peer stands in the way of s having the address: it holds it,
 // or it requests it and s does not hold it yet.
 func hasPriorClaim(peer, s service, ip string) bool {
-	if peer.holdsIP(ip) {
-		return true
-	}
-	return ip != "" && peer.specIP() == ip && !s.holdsIP(ip)
+	return peer.holdsIP(ip) || ip != "" && peer.specIP() == ip && !s.holdsIP(ip)
 }
 
 // commonPort returns a port that both Services listen on.

@@ -94,9 +94,7 @@ func (p *Provider) Read(svc *corev1.Service) Reading {
 	r.AddressFields = s.appendNonEmpty(r.AddressFields, p.addressKeys)
 	if ip := s.specIP(); ip != "" && !r.specIPOutranked {
 		r.AddressFields = append(r.AddressFields, FieldLoadBalancerIP)
-		if address, ok := parseAddress(ip); ok {
-			r.Addresses = append(r.Addresses, address)
-		}
+		r.Addresses = append(r.Addresses, parseAddresses(ip)...)
 	}
 	if p.vendor.appliesEveryEdit {
 		r.ClearsProxy, r.ClearsListeners = true, true

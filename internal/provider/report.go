@@ -52,6 +52,22 @@ func (r *report) notef(code finding.Code, field, format string, args ...any) {
 	r.addf(finding.Note, code, field, format, args...)
 }
 
+// errorIf makes an error of a fault that is certain, and a warning of one that a flag or the cloud may cure.
+func errorIf(certain bool) finding.Severity {
+	if certain {
+		return finding.Error
+	}
+	return finding.Warning
+}
+
+// warningIf makes a warning of a fault that is likely, and a note of one that is merely possible.
+func warningIf(likely bool) finding.Severity {
+	if likely {
+		return finding.Warning
+	}
+	return finding.Note
+}
+
 // disruptive reports a change from one value to another that costs the load balancer or its IP.
 func (r *report) disruptive(field, from, to, effect string) {
 	r.errorf(CodeDisruptive, field, "changing %s to %s %s; keep the old value, or accept that with lbshim.io/allow-disruption",

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Fields of a Service that findings and KeysFor name.
@@ -58,12 +59,7 @@ func (s service) isTrue(name string) bool {
 func (s service) atLeast(version string) bool { return s.provider.atLeast(version) }
 
 // class is empty for a Service without one.
-func (s service) class() string {
-	if s.Spec.LoadBalancerClass == nil {
-		return ""
-	}
-	return *s.Spec.LoadBalancerClass
-}
+func (s service) class() string { return ptr.Deref(s.Spec.LoadBalancerClass, "") }
 
 // live reports whether the load balancer exists.
 func (s service) live() bool { return len(s.Status.LoadBalancer.Ingress) > 0 }
@@ -75,10 +71,12 @@ func (s service) local() bool {
 
 // familyPolicy fills in the API server's default, which a manifest lacks.
 func (s service) familyPolicy() corev1.IPFamilyPolicy {
-	if s.Spec.IPFamilyPolicy == nil {
-		return corev1.IPFamilyPolicySingleStack
-	}
-	return *s.Spec.IPFamilyPolicy
+	return ptr.Deref(s.Spec.IPFamilyPolicy, corev1.IPFamilyPolicySingleStack)
+}
+
+// lacksNodePort is false for a manifest that leaves the node port to the API server.
+func (s service) lacksNodePort(port *corev1.ServicePort) bool {
+	return port.NodePort == 0 && !ptr.Deref(s.Spec.AllocateLoadBalancerNodePorts, true)
 }
 
 // isIPv6Only is false for a manifest that leaves its family to the cluster.
@@ -103,12 +101,8 @@ func (s service) specIP() string {
 
 // holdsIP reports whether the status shows the address.
 func (s service) holdsIP(ip string) bool {
-	for _, entry := range s.Status.LoadBalancer.Ingress {
-		if ip != "" && entry.IP == ip {
-			return true
-		}
-	}
-	return false
+	isAt := func(entry corev1.LoadBalancerIngress) bool { return entry.IP == ip }
+	return ip != "" && slices.ContainsFunc(s.Status.LoadBalancer.Ingress, isAt)
 }
 
 // heldIPs returns the addresses in the status.

@@ -56,15 +56,14 @@ func oneOfAnyCase(values ...string) valueType {
 	}}
 }
 
+func every(items []string, valid func(string) bool) bool {
+	return !slices.ContainsFunc(items, func(item string) bool { return !valid(item) })
+}
+
 // listOf takes items joined by commas, and does not trim them.
 func listOf(item valueType) valueType {
 	return valueType{"a list joined by commas without spaces, each item " + item.want, func(v string) bool {
-		for part := range strings.SplitSeq(v, ",") {
-			if !item.accepts(part) {
-				return false
-			}
-		}
-		return true
+		return every(strings.Split(v, ","), item.accepts)
 	}}
 }
 

@@ -99,10 +99,8 @@ type awsService struct {
 }
 
 func awsOf(s service) awsService {
-	class := ""
-	if s.Spec.LoadBalancerClass != nil {
-		class = *s.Spec.LoadBalancerClass
-	} else if s.UID == "" {
+	class := s.class()
+	if s.Spec.LoadBalancerClass == nil && s.UID == "" {
 		// The API server sets the UID after the last mutating webhook, so the class may be yet to come.
 		class = s.provider.defaults[awsDefaultClass]
 	}
@@ -146,7 +144,7 @@ func (a awsService) read() Reading {
 		return !p.hasProxy() && !p.HTTP && !a.keepsSource(&a.Spec.Ports[p.Index])
 	})
 	// IPv6 addresses are left out: they come in addition, whatever the Service's families are.
-	r.Addresses = parseAddresses(awsList(a.Annotations[awsPrivateAddresses])...)
+	r.Addresses = parseAddresses(trimmedItems(a.Annotations[awsPrivateAddresses])...)
 	return r
 }
 
@@ -167,7 +165,7 @@ func (a awsService) sendsProxy(port *corev1.ServicePort) bool {
 	case a.get(awsProxy) == "*":
 		return true
 	case a.has(awsProxyPorts):
-		return slices.Contains(awsList(a.get(awsProxyPorts)), strconv.Itoa(int(port.Port)))
+		return slices.Contains(trimmedItems(a.get(awsProxyPorts)), strconv.Itoa(int(port.Port)))
 	}
 	on, _ := strconv.ParseBool(a.attribute(port, awsProxyAttribute))
 	return on
@@ -179,8 +177,8 @@ func (a awsService) endsTLS(port *corev1.ServicePort) bool {
 		return isTCP(port) && certificate != "" &&
 			(ports == "" || ports == "*" || listsPort(ports, port.Port) || slices.Contains(strings.Split(ports, ","), port.Name))
 	}
-	return protocolOf(port) != corev1.ProtocolUDP && len(awsList(certificate)) > 0 && !a.mergesUDP(port) &&
-		(len(awsList(ports)) == 0 || awsNames(awsList(ports), port))
+	return protocolOf(port) != corev1.ProtocolUDP && len(trimmedItems(certificate)) > 0 && !a.mergesUDP(port) &&
+		(len(trimmedItems(ports)) == 0 || awsNames(trimmedItems(ports), port))
 }
 
 // keepsSource reports whether packets reach the pod from the client's own address.
@@ -235,10 +233,6 @@ func (a awsService) sharesNumber(port *corev1.ServicePort) bool {
 // mergesUDP reports whether one TCP_UDP listener serves the port, which then behaves as UDP does.
 func (a awsService) mergesUDP(port *corev1.ServicePort) bool {
 	return a.isTrue(awsTCPUDP) && a.sharesNumber(port)
-}
-
-func (a awsService) hasUDP() bool {
-	return slices.ContainsFunc(a.Spec.Ports, func(port corev1.ServicePort) bool { return port.Protocol == corev1.ProtocolUDP })
 }
 
 // asksHealthPort reports whether Local makes an NLB send HTTP to the nodes' health port, which takes no PROXY header.

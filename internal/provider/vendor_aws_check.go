@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lbshim/lbshim/internal/finding"
 )
 
@@ -41,11 +43,7 @@ func (a awsService) addReading(out *report, condition string, findings, other []
 		if !slices.Contains(other, f) {
 			f.Message = condition + f.Message
 			meantInternal := f.Field == awsIngressScheme || f.Field == awsInternal && !looksOff(a.get(awsInternal))
-			if f.Severity == finding.Error || meantInternal {
-				f.Severity = finding.Warning
-			} else {
-				f.Severity = finding.Note
-			}
+			f.Severity = warningIf(f.Severity == finding.Error || meantInternal)
 		}
 		out.findings = append(out.findings, f)
 	}
@@ -171,34 +169,26 @@ func (a awsService) checkTargets(out *report) {
 	for i := range a.Spec.Ports {
 		port := &a.Spec.Ports[i]
 		if keeps := a.attribute(port, awsClientIPAttribute); keeps == "false" && protocolOf(port) == corev1.ProtocolUDP {
-			out.addf(severityIf(a.is(awsLegacyNLB)), codeInvalidCombination, awsGroupAttributes,
+			out.addf(errorIf(a.is(awsLegacyNLB)), codeInvalidCombination, awsGroupAttributes,
 				"%s cannot be false on UDP port %d, so the sync fails; remove the item", awsClientIPAttribute, port.Port)
 		}
-		if allocate := a.Spec.AllocateLoadBalancerNodePorts; allocate != nil && !*allocate && port.NodePort == 0 && !a.targetsPods() {
-			out.addf(severityIf(a.is(awsLegacy) || a.has(awsTargetType)), codeNoNodePort, "spec.allocateLoadBalancerNodePorts",
+		if a.lacksNodePort(port) && !a.targetsPods() {
+			out.addf(errorIf(a.is(awsLegacy) || a.has(awsTargetType)), codeNoNodePort, "spec.allocateLoadBalancerNodePorts",
 				"instance targets need a node port, and port %d has none; remove this field, or use ip targets", port.Port)
 		}
 	}
 }
 
-// severityIf makes an error of a fault that is certain, and a warning of one that a flag or the cloud may cure.
-func severityIf(certain bool) finding.Severity {
-	if certain {
-		return finding.Error
-	}
-	return finding.Warning
-}
-
 func (a awsService) checkAddressCounts(out *report) {
-	subnets := len(awsList(a.get(awsSubnets)))
+	subnets := len(trimmedItems(a.get(awsSubnets)))
 	for _, name := range []string{awsEIPs, awsPrivateAddresses, awsIPv6Addresses, awsNATPrefixes} {
-		switch count := len(awsList(a.get(name))); {
+		switch count := len(trimmedItems(a.get(name))); {
 		case !a.has(name) || !a.reads(a.provider.keys.find(name)):
 		case count == 0 && a.is(awsNewer):
 			out.errorf(codeInvalidValue, name, "the controller fails on an empty list; remove the key")
 		case subnets > 0 && count != subnets:
 			// The legacy provider counts only when it creates the NLB.
-			out.addf(severityIf(a.is(awsNewer) || !a.live()), codeInvalidCombination, name,
+			out.addf(errorIf(a.is(awsNewer) || !a.live()), codeInvalidCombination, name,
 				"%s has %d items for %d subnets, so the controller fails; give one for each subnet",
 				finding.Quote(a.get(name)), count, subnets)
 		}
@@ -206,7 +196,7 @@ func (a awsService) checkAddressCounts(out *report) {
 }
 
 func (a awsService) checkOwnGroups(out *report) {
-	if len(awsList(a.get(awsGroups))) == 0 || a.is(awsLegacyNLB) || a.isTrue(awsNoGroups) {
+	if len(trimmedItems(a.get(awsGroups))) == 0 || a.is(awsLegacyNLB) || a.isTrue(awsNoGroups) {
 		return
 	}
 	field, ranges := a.standardRanges()
@@ -254,7 +244,7 @@ func (a awsService) checkLegacyKeys(out *report) {
 	}
 	for i := range a.Spec.Ports {
 		if port := &a.Spec.Ports[i]; isTCP(port) && a.get(awsCertificate) != "" &&
-			awsNames(awsList(a.get(awsTLSPorts)), port) && !a.endsTLS(port) {
+			awsNames(trimmedItems(a.get(awsTLSPorts)), port) && !a.endsTLS(port) {
 			out.errorf(codeIgnoredValue, awsTLSPorts,
 				"the legacy cloud provider keeps the spaces in %s, so port %d gets no TLS; remove them",
 				finding.Quote(a.get(awsTLSPorts)), port.Port)
@@ -272,7 +262,7 @@ func (a awsService) portNamed(item string) *corev1.ServicePort {
 }
 
 func (a awsService) checkListeners(out *report) {
-	items := awsList(a.get(awsTLSPorts))
+	items := trimmedItems(a.get(awsTLSPorts))
 	if at := slices.IndexFunc(items, func(item string) bool { return a.portNamed(item) == nil }); at >= 0 {
 		out.errorf(codeInvalidValue, awsTLSPorts, "the controller fails on %s, which is no port of this Service; "+
 			"list its ports' numbers or names, or remove the key for all ports", finding.Quote(items[at]))
@@ -289,9 +279,9 @@ func (a awsService) checkListeners(out *report) {
 		switch {
 		case protocolOf(port) == corev1.ProtocolSCTP:
 			out.warnf(codeUnsupportedPort, portField(i, "protocol"), "an NLB is not known to take SCTP; remove port %d", port.Port)
-		case isTCP(port) && !merged && awsNames(awsList(a.get(awsQUICPorts)), port):
+		case isTCP(port) && !merged && awsNames(trimmedItems(a.get(awsQUICPorts)), port):
 			// A feature gate can merge the two listeners, here and below.
-			out.addf(severityIf(!a.sharesNumber(port) || a.has(awsTCPUDP)), codeInvalidCombination, awsQUICPorts,
+			out.addf(errorIf(!a.sharesNumber(port) || a.has(awsTCPUDP)), codeInvalidCombination, awsQUICPorts,
 				"the controller fails on QUIC for TCP port %d; list only UDP ports", port.Port)
 		case isTCP(port) && !merged && a.sharesNumber(port):
 			out.warnf(codeMissingKey, awsTCPUDP,
@@ -303,11 +293,11 @@ func (a awsService) checkListeners(out *report) {
 func (a awsService) checkNetwork(out *report) {
 	switch internal, stated := a.isInternal(); {
 	case internal && a.has(awsEIPs):
-		out.addf(severityIf(stated), codeInvalidCombination, awsEIPs,
+		out.addf(errorIf(stated), codeInvalidCombination, awsEIPs,
 			`the controller fails on %s for an internal NLB; set %s: "internet-facing"`,
 			finding.Quote(a.get(awsEIPs)), awsScheme)
 	case !internal && a.has(awsPrivateAddresses):
-		out.addf(severityIf(stated), codeInvalidCombination, awsPrivateAddresses,
+		out.addf(errorIf(stated), codeInvalidCombination, awsPrivateAddresses,
 			`the controller fails on %s for a public NLB; set %s: "internal"`,
 			finding.Quote(a.get(awsPrivateAddresses)), awsScheme)
 	}
@@ -319,13 +309,14 @@ func (a awsService) checkNetwork(out *report) {
 	}
 	needsDualStack := func(when, certain bool, field string) {
 		if when {
-			out.addf(severityIf(certain), codeInvalidCombination, field,
+			out.addf(errorIf(certain), codeInvalidCombination, field,
 				`the controller fails on IPv6 here unless the NLB is dual-stack; set %s: "dualstack"`, awsAddressType)
 		}
 	}
 	field, ranges := a.standardRanges()
 	// The ranges are parsed only for a security group that the controller makes, and an old NLB may have none.
-	needsDualStack(strings.Contains(ranges, ":") && len(awsList(a.get(awsGroups))) == 0 && !a.isTrue(awsNoGroups), !a.live(), field)
+	makesGroup := len(trimmedItems(a.get(awsGroups))) == 0 && !a.isTrue(awsNoGroups)
+	needsDualStack(makesGroup && strings.Contains(ranges, ":"), !a.live(), field)
 	needsDualStack(a.has(awsIPv6Addresses), true, awsIPv6Addresses)
 	needsDualStack(a.get(awsSourceNAT) == "on", true, awsSourceNAT)
 	needsDualStack(slices.Contains(a.Spec.IPFamilies, corev1.IPv6Protocol) || a.familyPolicy() == corev1.IPFamilyPolicyRequireDualStack,
@@ -340,12 +331,9 @@ func checkAWSPeers(s service, peers []service, out *report) {
 				"another Service also names its load balancer %s, and AWS has one of each name; choose another", finding.Quote(name))
 		}
 		for _, name := range []string{awsEIPs, awsPrivateAddresses, awsIPv6Addresses} {
-			theirs := commaSet(strings.Join(awsList(peer.Annotations[name]), ","))
-			mine := awsList(s.Annotations[name])
-			if at := slices.IndexFunc(mine, func(item string) bool {
-				_, found := slices.BinarySearch(theirs, item)
-				return found
-			}); at >= 0 {
+			theirs := sets.New(trimmedItems(peer.Annotations[name])...)
+			mine := trimmedItems(s.Annotations[name])
+			if at := slices.IndexFunc(mine, theirs.Has); at >= 0 {
 				out.warnf(CodeAddressInUse, name,
 					"another Service also asks for %s, and AWS gives it to one load balancer only; choose another", finding.Quote(mine[at]))
 			}

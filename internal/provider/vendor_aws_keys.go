@@ -125,7 +125,7 @@ var awsNewerKeys = awsReadBy(awsController, []key{
 	{name: awsAttributes, value: awsBalancerMap, since: "v2.3.0"},
 	{
 		name: awsPrefix + "manage-backend-security-group-rules", value: boolean, since: "v2.4.0",
-		readIf: func(s service) bool { return s.isTrue(awsNoGroups) || len(awsList(s.get(awsGroups))) > 0 },
+		readIf: func(s service) bool { return s.isTrue(awsNoGroups) || len(trimmedItems(s.get(awsGroups))) > 0 },
 	},
 	{name: awsIPv6Addresses, value: awsAddresses("IPv6", netip.Addr.Is6), since: "v2.4.4", topic: topicAddress},
 	{name: awsPrefix + "healthcheck-success-codes", value: text, since: "v2.4.6"},
@@ -143,7 +143,7 @@ var awsNewerKeys = awsReadBy(awsController, []key{
 	{name: awsPrefix + "enable-icmp-for-path-mtu-discovery", value: oneOf("on", "off"), onBad: readAsOff, since: "v2.12.0"},
 	{
 		name: awsProxyPorts, since: "v2.13.0", topic: topicProxy,
-		value: valueType{"port numbers joined by commas", func(v string) bool { return awsEach(v, integer.accepts) }},
+		value: valueType{"port numbers joined by commas", func(v string) bool { return every(trimmedItems(v), integer.accepts) }},
 	},
 	{name: awsTCPUDP, value: boolean, onBad: readAsDefault, since: "v2.13.0"},
 	{name: awsNoGroups, value: boolean, since: "v2.14.0"},
@@ -214,28 +214,13 @@ func awsPerPort(stem, suffix string, value valueType, since string) key {
 	}
 }
 
-// awsList reads a list as AWS Load Balancer Controller does.
-func awsList(list string) []string {
-	var items []string
-	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
-
-func awsEach(list string, valid func(string) bool) bool {
-	return !slices.ContainsFunc(awsList(list), func(item string) bool { return !valid(item) })
-}
-
 func awsNames(items []string, port *corev1.ServicePort) bool {
 	return slices.Contains(items, port.Name) || slices.Contains(items, strconv.Itoa(int(port.Port)))
 }
 
 func awsAddresses(family string, inFamily func(netip.Addr) bool) valueType {
 	return valueType{family + " addresses joined by commas", func(v string) bool {
-		return awsEach(v, func(item string) bool {
+		return every(trimmedItems(v), func(item string) bool {
 			address, err := netip.ParseAddr(item)
 			return err == nil && inFamily(address)
 		})
@@ -278,7 +263,7 @@ func awsMapOf(want string, valid func(name, value string) bool) valueType {
 // awsLegacyMap keeps the spaces around "=", and takes a bare name.
 func awsLegacyMap(list string) map[string]string {
 	values := map[string]string{}
-	for _, item := range awsList(list) {
+	for _, item := range trimmedItems(list) {
 		if name, value, _ := strings.Cut(item, "="); name != "" {
 			values[name], _, _ = strings.Cut(value, "=")
 		}

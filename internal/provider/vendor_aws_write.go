@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 var (
@@ -76,7 +78,7 @@ func writeAWSClientIP(s service, preserve bool) (Edit, error) {
 		}
 	case r.carriesClientIP():
 		return clientIPByHeader(s, preserve)
-	case a.targetsPods() && (preserve || !a.hasUDP()):
+	case a.targetsPods() && (preserve || !a.carries(corev1.ProtocolUDP)):
 		edit = setKey(awsClientIPItem, strconv.FormatBool(preserve))
 	case a.targetsPods():
 	case preserve && r.AnyProxy() && a.asksHealthPort():
@@ -114,7 +116,7 @@ func writeAWSAddress(s service, addresses []netip.Addr) (Edit, error) {
 	switch internal, _ := a.isInternal(); {
 	case len(addresses) > 1 || !addresses[0].Is4():
 		return Edit{}, errors.New("on AWS lbshim gives out one IPv4 address; use an IPv4 pool and a single-stack Service")
-	case a.is(awsClassic) || !internal || len(awsList(s.get(awsSubnets))) != 1:
+	case a.is(awsClassic) || !internal || len(trimmedItems(s.get(awsSubnets))) != 1:
 		return a.refuse("only an internal NLB takes a private address, one for each subnet; "+
 			"make it one and name a single subnet in %s, or use a pool that stands for annotations", awsSubnets)
 	case s.live() && !slices.Equal(a.read().Addresses, addresses):
@@ -126,7 +128,7 @@ func writeAWSAddress(s service, addresses []netip.Addr) (Edit, error) {
 // undoAWSItem gives AWS's default, since an attribute that is no longer listed keeps its value.
 func undoAWSItem(s service, key string) string {
 	a := awsOf(s)
-	if a.is(awsClassic) || key == awsClientIPItem && (!a.targetsPods() || a.hasUDP()) {
+	if a.is(awsClassic) || key == awsClientIPItem && (!a.targetsPods() || a.carries(corev1.ProtocolUDP)) {
 		// Here "false" would be refused, or is not the default.
 		return ""
 	}

@@ -49,7 +49,7 @@ var (
 var (
 	azureSwitch   = oneOfAnyCase("true", "false")
 	azureIPv4List = valueType{"IPv4 addresses joined by spaces", func(v string) bool {
-		return !slices.ContainsFunc(strings.Fields(v), func(item string) bool { return !azureAddress(corev1.IPv4Protocol).accepts(item) })
+		return every(strings.Fields(v), azureAddress(corev1.IPv4Protocol).accepts)
 	}}
 	azureTagList = valueType{"KEY=VALUE pairs joined by commas",
 		orEmpty(listOf(valueType{valid: func(pair string) bool { return strings.Count(pair, "=") == 1 }})).valid}
@@ -125,7 +125,7 @@ func (f azureFamily) keys(family corev1.IPFamily) []key {
 func azureAddress(family corev1.IPFamily) valueType {
 	return valueType{"one " + string(family) + " address", func(v string) bool {
 		address, ok := parseAddress(v)
-		return ok && familyOf(address) == family
+		return ok && FamilyOf(address) == family
 	}}
 }
 

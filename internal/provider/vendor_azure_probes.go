@@ -146,14 +146,13 @@ func checkAzureProbeTime(s service, port int32, out *report) {
 func checkAzureProbeTarget(s service, r Reading, port *corev1.ServicePort, out *report) {
 	name := azurePortKey(port.Port, azureProbeOwn+azureProbePort)
 	target, set := s.lookup(name)
-	allocate := s.Spec.AllocateLoadBalancerNodePorts
 	named := func(other corev1.ServicePort) bool { return strings.EqualFold(other.Name, target) }
 	switch {
 	case set && !slices.ContainsFunc(s.Spec.Ports, named) && !between(0, math.MaxUint16).accepts(target):
 		out.errorf(codeInvalidValue, name,
 			"the controller fails on %s; use the name of a port of the Service, or a port number", finding.Quote(target))
 	// checkNodePorts covers the load balancer that also forwards to node ports.
-	case !set && allocate != nil && !*allocate && port.NodePort == 0 && r.Path != PathProxying:
+	case !set && s.lacksNodePort(port) && r.Path != PathProxying:
 		out.warnf(codeNoNodePort, "spec.allocateLoadBalancerNodePorts",
 			"the health probe goes to a node port, and port %d has none; remove this field, or use externalTrafficPolicy Local", port.Port)
 	}
@@ -168,12 +167,9 @@ func checkAzureProbePath(s service, index int, out *report) {
 		return
 	}
 	// Whoever asks for HTTP probes, or tunes this port's, has most likely seen what it is.
-	severity := finding.Warning
 	tuned := func(setting string) bool { return s.has(azurePortKey(port.Port, azureProbeOwn+setting)) }
-	if isHTTP(s.get(azureProbeWide+azureProbeProtocol)) || tuned(azureProbeInterval) || tuned(azureProbeCount) {
-		severity = finding.Note
-	}
-	out.addf(severity, codeProbePath, portField(index, "appProtocol"),
+	seen := isHTTP(s.get(azureProbeWide+azureProbeProtocol)) || tuned(azureProbeInterval) || tuned(azureProbeCount)
+	out.addf(warningIf(!seen), codeProbePath, portField(index, "appProtocol"),
 		"%s makes Azure probe port %d with GET /, and it gets no traffic unless the answer is 200; "+
 			`set %s, or %s: "tcp"`, finding.Quote(*port.AppProtocol), port.Port, azureProbeWide+azureProbePath, own)
 }

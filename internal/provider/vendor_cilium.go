@@ -26,14 +26,13 @@ const (
 	ciliumL2Class = "io.cilium/l2-announcer"
 )
 
-// ciliumKey is one setting, named without either prefix.
-type ciliumKey string
+func ciliumKey(name string) twoNames { return twoNames{ciliumPrefix + name, ciliumOldPrefix + name} }
 
-const (
-	ciliumAddresses     ciliumKey = "ips"
-	ciliumSharing       ciliumKey = "sharing-key"
-	ciliumNamespaces    ciliumKey = "sharing-cross-namespace"
-	ciliumDifferentPods ciliumKey = "sharing-permit-different-pods"
+var (
+	ciliumAddresses     = ciliumKey("ips")
+	ciliumSharing       = ciliumKey("sharing-key")
+	ciliumNamespaces    = ciliumKey("sharing-cross-namespace")
+	ciliumDifferentPods = ciliumKey("sharing-permit-different-pods")
 )
 
 var (
@@ -92,19 +91,6 @@ var cilium = vendor{
 	writeAddress:  writeCiliumAddress,
 }
 
-func (k ciliumKey) current() string { return ciliumPrefix + string(k) }
-
-func (k ciliumKey) old() string { return ciliumOldPrefix + string(k) }
-
-func (k ciliumKey) keys(like key) []key {
-	like.name = k.current()
-	return withOldSpelling(like, k.old())
-}
-
-func (k ciliumKey) inForce(s service) string { return s.inForce(k.current(), k.old()) }
-
-func (k ciliumKey) get(s service) string { return s.get(k.inForce(s)) }
-
 func readCilium(s service) Reading {
 	r := readUntouched(s)
 	r.Addresses = parseAddresses(trimmedItems(ciliumAddresses.get(s))...)
@@ -123,9 +109,7 @@ func ciliumRequest(s service) (field string, addresses []netip.Addr) {
 }
 
 func checkCilium(s service, r Reading, out *report) {
-	for _, k := range []ciliumKey{ciliumAddresses, ciliumSharing, ciliumNamespaces, ciliumDifferentPods} {
-		checkSpellingsAgree(s, k.current(), k.old(), out)
-	}
+	checkNamesAgree(s, out, ciliumAddresses, ciliumSharing, ciliumNamespaces, ciliumDifferentPods)
 	if ip, ok := parseAddress(s.specIP()); ok && !r.specIPOutranked &&
 		slices.ContainsFunc(r.Addresses, func(other netip.Addr) bool { return other != ip && other.Is4() == ip.Is4() }) {
 		out.warnf(codeInvalidCombination, FieldLoadBalancerIP,
@@ -143,7 +127,7 @@ func checkCilium(s service, r Reading, out *report) {
 	}
 	sharing := ciliumSharing.get(s)
 	if sharing == "" {
-		warnIgnored(s, "without "+ciliumSharing.current()+"; add that key, or remove this one", out,
+		warnIgnored(s, "without "+ciliumSharing.current+"; add that key, or remove this one", out,
 			ciliumNamespaces.inForce(s), ciliumDifferentPods.inForce(s))
 	}
 	if s.class() != ciliumL2Class {
@@ -193,7 +177,7 @@ func checkCiliumPeers(s service, peers []service, out *report) {
 			default:
 				out.errorf(CodeAddressInUse, field,
 					"another Service has or requests %s, so this one does not get it; pick a free address, or to share it under %s, %s",
-					address, ciliumSharing.current(), obstacle)
+					address, ciliumSharing.current, obstacle)
 			}
 		}
 	}
@@ -213,7 +197,7 @@ func checkCiliumFollower(s service, peers []service, out *report) {
 		}
 		joins = true
 		if _, theirs := ciliumRequest(peer); len(theirs) > 2 || len(theirs) == 2 && theirs[0].Is4() == theirs[1].Is4() {
-			out.warnf(codeMissingKey, ciliumAddresses.current(),
+			out.warnf(codeMissingKey, ciliumAddresses.current,
 				"another Service with the sharing key %s requests several addresses of a family, and this one joins only one; "+
 					"list here those that it needs", finding.Quote(sharing))
 		}
@@ -233,7 +217,7 @@ func ciliumSharingObstacle(s, peer service) string {
 	case sharing == "" || sharing != ciliumSharing.get(peer):
 		return "give both the same key"
 	case s.Namespace != peer.Namespace && (!ciliumAdmits(s, peer) || !ciliumAdmits(peer, s)):
-		return "have each list the other's namespace in " + ciliumNamespaces.current()
+		return "have each list the other's namespace in " + ciliumNamespaces.current
 	case overlap:
 		return fmt.Sprintf("use port %d in only one of them", port)
 	case s.local() != peer.local():

@@ -11,9 +11,9 @@ func TestCiliumReading(t *testing.T) {
 		{name: "key and field add up", svc: Fixture{Keys: Keys{"ips": "192.0.2.1, x,192.0.2.2"}, IP: liveIP},
 			want: "pass-through 8000 addresses=[192.0.2.1 192.0.2.2 203.0.113.10] by=[ips spec.loadBalancerIP]"},
 		{name: "a repeat is one request", svc: Fixture{Keys: Keys{"ips": liveIP}, IP: liveIP}, want: "pass-through 8000 addresses=[203.0.113.10] by=[ips]"},
-		{name: "the old name", svc: Fixture{Keys: Keys{ciliumAddresses.old(): liveIP}, Local: true},
+		{name: "the old name", svc: Fixture{Keys: Keys{ciliumAddresses.old: liveIP}, Local: true},
 			want: "pass-through 8000 client-ip addresses=[203.0.113.10] by=[io.cilium/lb-ipam-ips]"},
-		{name: "loses to an empty new one", svc: Fixture{Keys: Keys{ciliumAddresses.old(): liveIP, "ips": ""}}, want: "pass-through 8000 by=[io.cilium/lb-ipam-ips]"},
+		{name: "loses to an empty new one", svc: Fixture{Keys: Keys{ciliumAddresses.old: liveIP, "ips": ""}}, want: "pass-through 8000 by=[io.cilium/lb-ipam-ips]"},
 	})
 }
 
@@ -23,8 +23,8 @@ func TestCiliumFindings(t *testing.T) {
 		{name: "BGP from the nodes with a pod", svc: Fixture{Keys: Keys{"ips": liveIP}, Local: true, Tweak: ofClass("io.cilium/bgp-control-plane")}},
 		{name: "several of a family", svc: Fixture{Keys: pair}},
 		{name: "a typo gets any address", svc: Fixture{Keys: Keys{"ips": "192.0.2.999"}}, want: "error ignored-value ips", says: "any free address"},
-		{name: "so does a range", svc: Fixture{Keys: Keys{ciliumAddresses.old(): "192.0.2.0/30"}}, want: "error ignored-value " + ciliumAddresses.old()},
-		{name: "two spellings", svc: Fixture{Keys: Keys{"sharing-key": "a", ciliumSharing.old(): "b"}}, want: "warning no-effect " + ciliumSharing.old()},
+		{name: "so does a range", svc: Fixture{Keys: Keys{ciliumAddresses.old: "192.0.2.0/30"}}, want: "error ignored-value " + ciliumAddresses.old},
+		{name: "two spellings", svc: Fixture{Keys: Keys{"sharing-key": "a", ciliumSharing.old: "b"}}, want: "warning no-effect " + ciliumSharing.old},
 		{name: "key and field", svc: Fixture{Keys: pair, IP: liveIP}, want: "warning invalid-combination spec.loadBalancerIP"},
 		{name: "true is no namespace", svc: Fixture{Keys: Keys{"sharing-key": "a", "sharing-cross-namespace": "true"}}, want: "warning ignored-value sharing-cross-namespace"},
 		{name: "namespaces without a key", svc: Fixture{Keys: Keys{"sharing-cross-namespace": "*"}}, want: "warning no-effect sharing-cross-namespace"},

@@ -61,13 +61,10 @@ var civo = vendor{
 
 // civoVersion takes any text for on, "false" too: the controller passes it to the API.
 func civoVersion(s service) ProxyVersion {
-	switch s.get(civoProxy) {
-	case civoVersions[ProxyNone]:
-		return ProxyNone
-	case civoVersions[ProxyV1]:
-		return ProxyV1
-	case civoVersions[ProxyV2]:
-		return ProxyV2
+	for version, value := range civoVersions {
+		if s.get(civoProxy) == value {
+			return version
+		}
 	}
 	return ProxyOn
 }
@@ -83,9 +80,7 @@ func readCivo(s service) Reading {
 		cause:       cause{proxy: civoProxy, http: civoProtocol},
 	}
 	r.PreservesClientIP = r.carriesClientIP()
-	if address, ok := parseAddress(s.get(civoAddress)); ok {
-		r.Addresses = []netip.Addr{address}
-	}
+	r.Addresses = parseAddresses(s.get(civoAddress))
 	return r
 }
 

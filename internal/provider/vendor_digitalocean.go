@@ -145,7 +145,8 @@ var digitalOcean = vendor{
 	writeProxy:    writeDigitalOceanProxy,
 	writeClientIP: writeDigitalOceanClientIP,
 	writeL4:       writeDigitalOceanL4,
-	spellings:     doSpellings,
+	// A certificate is a choice against L4: it turns port 443 into HTTPS by itself.
+	spellings: alsoSetBy(IntentL4, doCertificateID, doCertificateName),
 }
 
 // doKind returns the type of load balancer, and whether it is stated and not just this version's default.
@@ -240,14 +241,6 @@ func (f doForwarding) read(port *corev1.ServicePort) (Port, bool) {
 	protocol := f.entryProtocol(port)
 	tls := !f.passThrough && (f.secure(port) || protocol == "http3" || listsPort(f.http3Port, port.Port))
 	return Port{Proxy: proxyIf(f.proxy, ProxyV1), TLS: tls, HTTP: tls || protocol == "http"}, true
-}
-
-// doSpellings counts a certificate as a choice against L4: it turns port 443 into HTTPS by itself.
-func doSpellings(s service, intent Intent) []string {
-	if intent != IntentL4 {
-		return nil
-	}
-	return s.appendNonEmpty(nil, []string{doCertificateID, doCertificateName})
 }
 
 func checkDigitalOcean(s service, r Reading, out *report) {

@@ -41,6 +41,8 @@ const (
 )
 
 var (
+	gkeTypeNames = twoNames{gkeType, gkeOldType}
+
 	gkeTypes = valueType{`exactly "Internal", or "External"`, func(v string) bool {
 		return v == "Internal" || v == "internal" || strings.EqualFold(v, "External") || looksOff(v)
 	}}
@@ -63,8 +65,8 @@ var gke = vendor{
 	specIPSince:       always,
 	completesFamilies: true,
 	keys: slices.Concat(
-		withOldSpelling(key{name: gkeType, value: gkeTypes, topic: topicInternal, onBad: misread, instead: "the load balancer is public",
-			readIf: func(s service) bool { return s.class() == "" }}, gkeOldType),
+		gkeTypeNames.keys(key{value: gkeTypes, topic: topicInternal, onBad: misread, instead: "the load balancer is public",
+			readIf: func(s service) bool { return s.class() == "" }}),
 		[]key{
 			// The newer controller removes it from a Service that the older one serves.
 			{name: gkeBackendService, value: orOff(oneOf("enabled")), onBad: readAsOff, readIf: gkeIsExternal, writtenBack: true},
@@ -111,12 +113,7 @@ var gke = vendor{
 	writeClientIP: writeTrafficPolicy,
 	writePool:     writeGKEPool,
 	writeAddress:  writeGKEAddress,
-	spellings: func(s service, intent Intent) []string {
-		if intent != IntentIPPool {
-			return nil
-		}
-		return s.appendNonEmpty(nil, []string{gkeAddressNames})
-	},
+	spellings:     alsoSetBy(IntentIPPool, gkeAddressNames),
 }
 
 // gkeIsResourceKey recognises the keys in which the newer controller names what it made. Kubernetes uses that domain too.
@@ -157,7 +154,7 @@ func gkeControllerOf(s service) gkeController {
 }
 
 func gkeAsksInternal(s service) bool {
-	kind := s.get(s.inForce(gkeType, gkeOldType))
+	kind := gkeTypeNames.get(s)
 	return kind == "Internal" || kind == "internal"
 }
 

@@ -34,8 +34,8 @@ func checkGKE(s service, _ Reading, out *report) {
 }
 
 func checkGKEType(s service, out *report) {
-	checkSpellingsAgree(s, gkeType, gkeOldType, out)
-	if name := s.inForce(gkeType, gkeOldType); gkeAsksInternal(s) && !gkeIsInternal(s) {
+	checkNamesAgree(s, out, gkeTypeNames)
+	if name := gkeTypeNames.inForce(s); gkeAsksInternal(s) && !gkeIsInternal(s) {
 		out.errorf(codeInvalidCombination, name, "the class wins over %s, so the load balancer is public; use the class %s",
 			finding.Quote(s.get(name)), gkeInternalClass)
 	} else if name == gkeType && gkeIsExternal(s) && strings.EqualFold(s.get(gkeOldType), "Internal") && s.get(gkeType) == "" {
@@ -151,7 +151,7 @@ func gkeAllowsStrongAffinity(s service) bool {
 
 func checkGKEChange(old, s service, out *report) {
 	if gkeIsInternal(old) != gkeIsInternal(s) {
-		was, name := old.inForce(gkeType, gkeOldType), s.inForce(gkeType, gkeOldType)
+		was, name := gkeTypeNames.inForce(old), gkeTypeNames.inForce(s)
 		if !s.has(name) {
 			name = was
 		}

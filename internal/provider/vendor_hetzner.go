@@ -124,9 +124,7 @@ func readHetzner(s service) Reading {
 	}
 	r.NativeProxy = proxy && !r.HostnameOnly && s.atLeast("v1.21.0")
 	r.PreservesClientIP = r.carriesClientIP()
-	if address, ok := parseAddress(s.get(hzPrivateIP)); ok {
-		r.Addresses = []netip.Addr{address}
-	}
+	r.Addresses = parseAddresses(s.get(hzPrivateIP))
 	if (s.isTrue(hzUsePrivateIP) || s.has(hzPrivateIP)) && !s.isTrue(hzNoPrivateStatus) && !s.isTrue(hzNoPublic) {
 		r.cause.privateAddress = hzNoPrivateStatus
 	}

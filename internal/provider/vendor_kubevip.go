@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -36,8 +35,7 @@ var (
 	kubeVIPSwitch  = orOff(oneOf("true", "false"))
 	kubeVIPVLANTag = valueType{`an interface and a tag from 1 to 4094, such as "eth1.300"`, func(v string) bool {
 		parent, tag, _ := strings.Cut(v, ".")
-		n, err := strconv.Atoi(tag)
-		return v == "" || parent != "" && err == nil && 1 <= n && n <= 4094
+		return v == "" || parent != "" && between(1, 4094).accepts(tag)
 	}}
 	kubeVIPLeaseTime = valueType{duration.want,
 		func(v string) bool { d, err := time.ParseDuration(v); return v == "" || err == nil && d >= 0 }}
@@ -173,21 +171,15 @@ func checkKubeVIPAddresses(s service, out *report) {
 	allocated := s.Labels["implementation"] == "kube-vip"
 	if ip, ok := parseAddress(s.specIP()); ok && list != "" && !slices.Contains(addresses, ip) {
 		// The allocator writes both, and leaves the field behind when the key changes.
-		severity := finding.Warning
-		if allocated || s.live() {
-			severity = finding.Note
-		}
-		out.addf(severity, codeNoEffect, FieldLoadBalancerIP, "%s wins with %s, so %s is not requested; keep one of the two",
+		out.addf(warningIf(!allocated && !s.live()), codeNoEffect, FieldLoadBalancerIP,
+			"%s wins with %s, so %s is not requested; keep one of the two",
 			kubeVIPAddresses, finding.Quote(list), finding.Quote(s.specIP()))
 	}
 	if orEmpty(listOf(ipAddress)).accepts(list) {
 		return
 	}
 	// A hostname is a feature of clusters without the allocator.
-	severity := finding.Warning
-	if len(addresses) < len(trimmedItems(list)) && !allocated {
-		severity = finding.Note
-	}
+	severity := warningIf(len(addresses) == len(trimmedItems(list)) || allocated)
 	out.addf(severity, codeInvalidValue, kubeVIPAddresses,
 		"kube-vip's cloud provider, if it runs, fails on %s and then allocates for no other Service that shares its range; use %s",
 		finding.Quote(list), kubeVIPAddressList.want)
@@ -242,11 +234,7 @@ func checkKubeVIPPeers(s service, peers []service, out *report) {
 						"use another port or address", port, address)
 			} else if kubeVIPLeaseOf(s) != kubeVIPLeaseOf(peer) {
 				// Without a lease on either, the cluster most likely has one election for all Services.
-				severity := finding.Warning
-				if s.get(kubeVIPLease)+peer.get(kubeVIPLease) == "" {
-					severity = finding.Note
-				}
-				out.addf(severity, CodeAddressInUse, kubeVIPLease,
+				out.addf(warningIf(s.get(kubeVIPLease)+peer.get(kubeVIPLease) != ""), CodeAddressInUse, kubeVIPLease,
 					"another Service has %s under another lease, so with an election for each Service two nodes can hold it; "+
 						"give both the same NAMESPACE/NAME", address)
 			}

@@ -51,10 +51,9 @@ var (
 	linodeVersions   = oneOfAnyCase("none", "v1", "v2")
 	linodeAlgorithms = oneOfAnyCase("roundrobin", "leastconn", "source", "ring_hash")
 	linodeStickies   = oneOfAnyCase("none", "table", "http_cookie", "session", "source_ip")
-	linodePortNumber = valueType{"a port number",
-		func(v string) bool { n, err := strconv.Atoi(v); return err == nil && n >= 1 && n <= 65535 }}
-	linodeIDs      = valueType{"a NodeBalancer's ID", func(v string) bool { return parseLinodeID(v) != 0 }}
-	linodePortJSON = valueType{"a JSON object of strings: protocol, proxy-protocol, tls-secret-name, algorithm, " +
+	linodePortNumber = valueType{"a port number", between(1, 65535).valid}
+	linodeIDs        = valueType{"a NodeBalancer's ID", func(v string) bool { return parseLinodeID(v) != 0 }}
+	linodePortJSON   = valueType{"a JSON object of strings: protocol, proxy-protocol, tls-secret-name, algorithm, " +
 		"stickiness, udp-check-port", parses(parseLinodePort)}
 	linodeACLJSON = valueType{"a JSON object with either allowList or denyList, holding ipv4 and ipv6 lists", parses(parseLinodeACL)}
 )
@@ -269,9 +268,7 @@ func readLinode(s service) Reading {
 	})
 	r.cause.udpProxyFails = true
 	r.PreservesClientIP = r.carriesClientIP()
-	if address, ok := parseAddress(s.get(linodeReservedIP)); ok {
-		r.Addresses = []netip.Addr{address}
-	}
+	r.Addresses = parseAddresses(s.get(linodeReservedIP))
 	return r
 }
 

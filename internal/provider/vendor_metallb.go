@@ -25,14 +25,13 @@ const (
 
 const codeLocalNeedsPod finding.Code = "local-policy-needs-pod"
 
-// mlbKey is one setting under both prefixes.
-type mlbKey struct{ current, old string }
+func mlbKey(name string) twoNames { return twoNames{mlbPrefix + name, mlbOldPrefix + name} }
 
 var (
-	mlbPool      = mlbKey{mlbPrefix + "address-pool", mlbOldPrefix + "address-pool"}
-	mlbAddresses = mlbKey{mlbPrefix + "loadBalancerIPs", mlbOldPrefix + "loadBalancerIPs"}
-	mlbSharing   = mlbKey{mlbPrefix + "allow-shared-ip", mlbOldPrefix + "allow-shared-ip"}
-	mlbAllocated = mlbKey{mlbPrefix + "ip-allocated-from-pool", mlbOldPrefix + "ip-allocated-from-pool"}
+	mlbPool      = mlbKey("address-pool")
+	mlbAddresses = mlbKey("loadBalancerIPs")
+	mlbSharing   = mlbKey("allow-shared-ip")
+	mlbAllocated = mlbKey("ip-allocated-from-pool")
 )
 
 var mlbAddressList = valueType{"one IP address, or one of each family joined by a comma", func(v string) bool {
@@ -51,10 +50,10 @@ var metalLB = vendor{
 	// kube-proxy enforces the ranges.
 	ignoresRangesAnnotation: true,
 	keys: slices.Concat(
-		mlbPool.keys(key{value: text, topic: topicPool}),
-		mlbAddresses.keys(key{value: mlbAddressList, topic: topicAddress, since: "v0.12.0"}),
-		mlbSharing.keys(key{value: text}),
-		mlbAllocated.keys(key{value: text, writtenBack: true}),
+		mlbKeys(mlbPool, key{value: text, topic: topicPool}),
+		mlbKeys(mlbAddresses, key{value: mlbAddressList, topic: topicAddress, since: "v0.12.0"}),
+		mlbKeys(mlbSharing, key{value: text}),
+		mlbKeys(mlbAllocated, key{value: text, writtenBack: true}),
 	),
 	support: map[Intent]string{
 		IntentProxyProtocol: "MetalLB is not in the data path, so it adds no header",
@@ -70,34 +69,23 @@ var metalLB = vendor{
 	check:         checkMetalLB,
 	checkChange:   checkMetalLBChange,
 	checkPeers:    checkMetalLBPeers,
-	writeClientIP: func(_ service, preserve bool) (Edit, error) { return trafficPolicyFor(preserve), nil },
-	writePool:     func(s service, name string) (Edit, error) { return mlbPool.write(s, name), nil },
+	writeClientIP: writeTrafficPolicy,
+	writePool:     func(s service, name string) (Edit, error) { return mlbWrite(s, mlbPool, name), nil },
 	writeAddress:  writeMetalLBAddress,
 }
 
-func (k mlbKey) keys(like key) []key {
-	current, old := like, like
-	current.name, current.since = k.current, mlbRenamed
-	old.name, old.successor = k.old, k.current
-	old.readIf = func(s service) bool { return !s.has(k.current) }
+func mlbKeys(n twoNames, like key) []key {
+	keys := n.keys(like)
+	current, old := &keys[0], &keys[1]
+	current.since = mlbRenamed
 	if !like.writtenBack {
-		old.deprecated, old.deprecatedSince = "use "+k.current+", which MetalLB reads from "+mlbRenamed, mlbRenamed
+		old.deprecated, old.deprecatedSince = "use "+n.current+", which MetalLB reads from "+mlbRenamed, mlbRenamed
 	}
-	return []key{current, old}
+	return keys
 }
 
-// inForce is the name that MetalLB reads. The current one wins even when it is empty.
-func (k mlbKey) inForce(s service) string {
-	if s.has(k.current) {
-		return k.current
-	}
-	return k.old
-}
-
-func (k mlbKey) get(s service) string { return s.get(k.inForce(s)) }
-
-// write sets the name that this version prefers, and removes a value that says otherwise.
-func (k mlbKey) write(s service, value string) Edit {
+// mlbWrite sets the name that this version prefers, and removes a value that says otherwise.
+func mlbWrite(s service, k twoNames, value string) Edit {
 	if !s.atLeast(mlbRenamed) {
 		return setKey(k.old, value)
 	}
@@ -121,13 +109,9 @@ func parseMetalLBAddresses(list string) []netip.Addr {
 }
 
 func readMetalLB(s service) Reading {
-	return Reading{
-		Path:              PathPassThrough,
-		Ports:             s.readPorts(plainPort),
-		PreservesClientIP: s.local(),
-		Pool:              mlbPool.get(s),
-		Addresses:         parseMetalLBAddresses(mlbAddresses.get(s)),
-	}
+	r := readUntouched(s)
+	r.Pool, r.Addresses = mlbPool.get(s), parseMetalLBAddresses(mlbAddresses.get(s))
+	return r
 }
 
 // mlbRequest returns the field that requests fixed addresses, its text, and the addresses as a status shows them.
@@ -142,12 +126,7 @@ func mlbRequest(s service) (field, value string, ips []string) {
 }
 
 func checkMetalLB(s service, r Reading, out *report) {
-	for _, k := range []mlbKey{mlbPool, mlbAddresses, mlbSharing} {
-		if s.has(k.current) && s.has(k.old) && s.get(k.current) != s.get(k.old) {
-			out.warnf(codeNoEffect, k.old, "%s wins with %s, so %s is not read; keep one of the two keys", k.current,
-				finding.Quote(s.get(k.current)), finding.Quote(s.get(k.old)))
-		}
-	}
+	checkNamesAgree(s, out, mlbPool, mlbAddresses, mlbSharing)
 	if list, ip := mlbAddresses.get(s), s.specIP(); list != "" && ip != "" {
 		out.errorf(codeInvalidCombination, FieldLoadBalancerIP,
 			"MetalLB fails on %s here together with %s in %s; keep one of them", finding.Quote(ip), finding.Quote(list),
@@ -202,7 +181,10 @@ func mlbKeepsAddresses(held, requested []string) bool {
 func checkMetalLBPeers(s service, peers []service, out *report) {
 	field, _, ips := mlbRequest(s)
 	if len(ips) == 0 {
-		field, ips = mlbSharing.inForce(s), s.heldIPs()
+		// Every version reads the old name.
+		if field, ips = mlbSharing.old, s.heldIPs(); s.has(mlbSharing.current) {
+			field = mlbSharing.current
+		}
 	}
 	for _, ip := range ips {
 		for _, peer := range peers {
@@ -254,20 +236,17 @@ func mlbBackend(s service) map[string]string {
 }
 
 func writeMetalLBAddress(s service, addresses []netip.Addr) (Edit, error) {
-	ips := make([]string, len(addresses))
-	for i, address := range addresses {
-		ips[i] = address.String()
-	}
-	switch list := strings.Join(ips, ","); {
+	switch list := joinAddresses(addresses); {
 	case list == s.specIP():
 		return setKey(FieldLoadBalancerIP, list), nil
 	case s.specIP() != "":
 		return Edit{}, fmt.Errorf("%s already requests %s, and MetalLB takes one request; remove that field",
 			FieldLoadBalancerIP, finding.Quote(s.specIP()))
 	case s.atLeast("v0.12.0"):
-		return mlbAddresses.write(s, list), nil
-	case len(ips) == 1:
+		return mlbWrite(s, mlbAddresses, list), nil
+	case len(addresses) == 1:
 		return setKey(FieldLoadBalancerIP, list), nil
 	}
-	return Edit{}, fmt.Errorf("before v0.12.0 MetalLB takes one fixed address, not %d; make the Service single-stack", len(ips))
+	return Edit{}, fmt.Errorf("before v0.12.0 MetalLB takes one fixed address, not %d; make the Service single-stack",
+		len(addresses))
 }

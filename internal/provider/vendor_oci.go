@@ -179,7 +179,8 @@ var oci = vendor{
 	},
 	read: readOCI, check: checkOCI, checkChange: checkOCIChange, checkPeers: checkOCIPeers,
 	writeProxy: writeOCIProxy, writeClientIP: writeOCIClientIP, writeL4: writeOCIL4, writeAddress: writeOCIAddress,
-	spellings: ociSpellings,
+	// The private addresses have no topic, as they are no equivalent of another cloud's public IP.
+	spellings: alsoSetBy(IntentIPPool, ociNLBIPv4, ociNLBIPv6),
 }
 
 func ociKeysOf(nlb bool, keys []key) []key {
@@ -198,10 +199,7 @@ func ociJSON[T any](want string) valueType {
 
 func ociInterval(least int) valueType {
 	const most = 1800000
-	return valueType{"milliseconds, from " + strconv.Itoa(least) + " to " + strconv.Itoa(most), func(v string) bool {
-		n, err := strconv.Atoi(v)
-		return err == nil && n >= least && n <= most
-	}}
+	return valueType{"milliseconds, from " + strconv.Itoa(least) + " to " + strconv.Itoa(most), between(least, most).valid}
 }
 
 func ociGroups(list string) []string {
@@ -249,8 +247,8 @@ func readOCI(s service) Reading {
 	if !ociWritesRules(s) {
 		r.cause.rangesUnused = "the ranges only become security rules, and this Service's mode writes none, so set " + ociRuleMode
 	}
-	for item := range strings.SplitSeq(s.get(ociReserved), ",") {
-		if address, ok := parseAddress(strings.TrimSpace(item)); ok && address.String() != s.specIP() {
+	for _, address := range parseAddresses(trimmedItems(s.get(ociReserved))...) {
+		if address.String() != s.specIP() {
 			r.Addresses = append(r.Addresses, address)
 		}
 	}
@@ -320,9 +318,7 @@ func readOCINLB(s service) Reading {
 	}
 	r.AddressFields = s.appendNonEmpty(nil, []string{ociNLBIPv4, ociNLBIPv6})
 	for _, name := range r.AddressFields {
-		if address, ok := parseAddress(s.get(name)); ok {
-			r.Addresses = append(r.Addresses, address)
-		}
+		r.Addresses = append(r.Addresses, parseAddresses(s.get(name))...)
 	}
 	return r
 }
@@ -373,10 +369,7 @@ func checkOCIOtherType(s service, r Reading, out *report) {
 			continue
 		}
 		// A backend that waits for a PROXY header, or a Service that is public by mistake, is worse than a lost setting.
-		severity := finding.Warning
-		if k.topic == topicProxy && !r.AnyProxy() || k.topic == topicInternal && !ociIsInternal(s) {
-			severity = finding.Error
-		}
+		severity := errorIf(k.topic == topicProxy && !r.AnyProxy() || k.topic == topicInternal && !ociIsInternal(s))
 		out.addf(severity, codeNoEffect, k.name,
 			"the controller silently ignores %s unless %s is %q; use the keys of this Service's type",
 			finding.Quote(value), ociType, other)
@@ -385,8 +378,7 @@ func checkOCIOtherType(s service, r Reading, out *report) {
 
 func checkOCILB(s service, r Reading, out *report) {
 	refusePorts(s, corev1.ProtocolUDP, "set "+ociType+` to "nlb"`, out)
-	if families := s.Spec.IPFamilies; s.familyPolicy() == corev1.IPFamilyPolicySingleStack &&
-		slices.Contains(families, corev1.IPv6Protocol) {
+	if s.isIPv6Only() {
 		out.errorf(codeAddressFamily, "spec.ipFamilies",
 			`the controller fails on a Service with IPv6 alone; add IPv4, or set %s to "nlb"`, ociType)
 	}
@@ -584,12 +576,4 @@ func writeOCIAddress(s service, addresses []netip.Addr) (Edit, error) {
 		edit = edit.with(name, address.String())
 	}
 	return edit, nil
-}
-
-// ociSpellings adds the private addresses. They have no topic, as they are no equivalent of another cloud's public IP.
-func ociSpellings(s service, intent Intent) []string {
-	if intent != IntentIPPool {
-		return nil
-	}
-	return s.appendNonEmpty(nil, []string{ociNLBIPv4, ociNLBIPv6})
 }

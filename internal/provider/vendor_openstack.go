@@ -107,10 +107,10 @@ var openstack = vendor{
 		{name: ovhBalance, value: oneOf("first", "leastconn", "roundrobin", "source"), onBad: unchecked},
 		{name: ovhSources, value: text},
 	},
-		octaviaNumbers("", octaviaPrefix+"connection-limit"),
-		octaviaNumbers("", octaviaTimeouts...),
-		octaviaNumbers("v1.24.0", octaviaPrefix+"health-monitor-delay", octaviaPrefix+"health-monitor-timeout",
-			octaviaPrefix+"health-monitor-max-retries"),
+		keysLike(key{value: integer, onBad: readAsDefault}, octaviaPrefix, "connection-limit"),
+		keysLike(key{value: integer, onBad: readAsDefault}, "", octaviaTimeouts...),
+		keysLike(key{value: integer, onBad: readAsDefault, since: "v1.24.0"}, octaviaPrefix+"health-monitor-",
+			"delay", "timeout", "max-retries"),
 	),
 	options: []key{
 		{name: octaviaDriverOption, value: text, choosesKind: true},
@@ -137,14 +137,6 @@ var openstack = vendor{
 	read: readOpenStack, check: checkOpenStack, checkChange: checkOpenStackChange, checkPeers: checkOpenStackPeers,
 	writeProxy: writeOpenStackProxy, writeClientIP: writeOpenStackClientIP, writeL4: writeOpenStackL4, writePool: writeOpenStackPool,
 	spellings: openStackSpellings,
-}
-
-func octaviaNumbers(since string, names ...string) []key {
-	keys := make([]key, len(names))
-	for i, name := range names {
-		keys[i] = key{name: name, value: integer, onBad: readAsDefault, since: since}
-	}
-	return keys
 }
 
 func octaviaOptionOn(s service, option string) bool {
@@ -200,9 +192,7 @@ func readOpenStack(s service) Reading {
 	} else {
 		r.HostnameOnly = each.hasProxy() && octaviaOptionOn(s, octaviaSuffixOption)
 	}
-	if s.Annotations[octaviaPortID] != "" {
-		r.AddressFields = []string{octaviaPortID}
-	}
+	r.AddressFields = s.appendNonEmpty(nil, []string{octaviaPortID})
 	switch driver := strings.ToLower(s.provider.defaults[octaviaDriverOption]); driver {
 	case "ovn":
 		r.Path, r.PreservesClientIP, r.cause.toNodePorts = PathPassThrough, s.local(), true
@@ -242,11 +232,7 @@ func checkOpenStack(s service, r Reading, out *report) {
 	}
 	if monitor := s.get(octaviaMonitor); s.local() && monitor != "true" && !ovhIsOld(s) {
 		// Many clouds turn monitors on in the controller's config.
-		severity := finding.Note
-		if monitor == "false" {
-			severity = finding.Warning
-		}
-		out.addf(severity, codeMissingKey, octaviaMonitor,
+		out.addf(warningIf(monitor == "false"), codeMissingKey, octaviaMonitor,
 			`without a health monitor, externalTrafficPolicy Local sends clients to nodes that have no pod; `+
 				`set this key to "true" unless the controller's create-monitor is on`)
 	}

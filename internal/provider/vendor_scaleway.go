@@ -312,13 +312,10 @@ func checkScalewayPort(s service, i int, out *report) {
 	if !isTCP(port) {
 		// The controller looks for a backend on this port too, and is content with that of a TCP twin.
 		// An older one builds a TCP backend for it.
-		severity := finding.Error
-		if !s.atLeast("v0.35.3") || slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool {
+		hasTwin := slices.ContainsFunc(s.Spec.Ports, func(p corev1.ServicePort) bool {
 			return isTCP(&p) && p.Port == port.Port && p.NodePort == port.NodePort
-		}) {
-			severity = finding.Warning
-		}
-		out.addf(severity, codeUnsupportedPort, portField(i, "protocol"),
+		})
+		out.addf(errorIf(s.atLeast("v0.35.3") && !hasTwin), codeUnsupportedPort, portField(i, "protocol"),
 			"Scaleway forwards only TCP, so %s port %d is not reachable, "+
 				"and without a TCP port of the same number the controller fails from v0.35.3; remove it from this Service",
 			finding.Plain(string(port.Protocol)), port.Port)

@@ -113,13 +113,10 @@ var vultr = vendor{
 }
 
 func validVultrRules(rules string) bool {
-	for rule := range strings.SplitSeq(rules, ";") {
+	return every(strings.Split(rules, ";"), func(rule string) bool {
 		source, port, _ := strings.Cut(rule, ",")
-		if source != "cloudflare" && !cidr.accepts(source) || !integer.accepts(port) {
-			return false
-		}
-	}
-	return true
+		return (source == "cloudflare" || cidr.accepts(source)) && integer.accepts(port)
+	})
 }
 
 // vultrFilter needs a rule for every port: each rule is for one.
@@ -313,11 +310,7 @@ func checkVultrPeers(s service, peers []service, out *report) {
 	}
 	if slices.ContainsFunc(peers, func(peer service) bool { return peer.isTrue(vultrProxy) != s.isTrue(vultrProxy) }) {
 		// Services that share already can only be changed one after the other.
-		severity := finding.Error
-		if s.live() {
-			severity = finding.Warning
-		}
-		out.addf(severity, codeSharedBalancer, vultrProxy,
+		out.addf(errorIf(!s.live()), codeSharedBalancer, vultrProxy,
 			"another Service on this load balancer has the opposite setting, "+
 				"and the one synced last decides for both; set the same value on each")
 	}

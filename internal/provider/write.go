@@ -198,3 +198,13 @@ func (p *Provider) KeysFor(svc *corev1.Service, intent Intent) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// alsoSetBy is a vendor's spellings where some keys set one intent whenever they are not empty.
+func alsoSetBy(intent Intent, names ...string) func(service, Intent) []string {
+	return func(s service, asked Intent) []string {
+		if asked != intent {
+			return nil
+		}
+		return s.appendNonEmpty(nil, names)
+	}
+}
