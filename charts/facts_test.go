@@ -17,6 +17,10 @@ func TestTheFactsTemplateIsCurrent(t *testing.T) {
 	for _, each := range intent.All {
 		intentKeys = append(intentKeys, intent.Key(each))
 	}
+	var when []string
+	for _, trigger := range config.Default().IPMode.When {
+		when = append(when, string(trigger))
+	}
 	text := "{{/* JSON lists, generated from the Go tables. To regenerate: " + regenerateCommand + " */}}\n"
 	for _, fact := range []struct {
 		name string
@@ -26,6 +30,7 @@ func TestTheFactsTemplateIsCurrent(t *testing.T) {
 		{"addressKeys", provider.AddressKeys()},
 		{"gatewayLabels", []string{policy.GatewayNamespaceLabel}},
 		{"ccmUsers", config.Default().Policy.CCMUsers},
+		{"when", when},
 	} {
 		list, err := json.MarshalIndent(fact.list, "", "  ")
 		must(t, err)

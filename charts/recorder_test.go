@@ -22,6 +22,8 @@ type recorder struct {
 	mu     sync.Mutex
 	paths  []string
 	broken string
+	// timeouts are those of each path's latest call, which tell one registration from the next.
+	timeouts map[string]string
 }
 
 func startRecorder(t *testing.T, server *apiserver.Server) *recorder {
@@ -35,7 +37,7 @@ func startRecorder(t *testing.T, server *apiserver.Server) *recorder {
 	t.Cleanup(running.Wait)
 	apiserver.Eventually(t, source.Ready)
 
-	r := &recorder{}
+	r := &recorder{timeouts: map[string]string{}}
 	backend := httptest.NewUnstartedServer(r)
 	backend.TLS = &tls.Config{GetCertificate: source.GetCertificate}
 	backend.StartTLS()
@@ -48,6 +50,7 @@ func (r *recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.paths = append(r.paths, request.URL.Path)
+	r.timeouts[request.URL.Path] = request.URL.Query().Get("timeout")
 	var review admissionv1.AdmissionReview
 	if err := json.NewDecoder(request.Body).Decode(&review); err != nil || request.URL.Path == r.broken {
 		w.WriteHeader(http.StatusInternalServerError)
@@ -68,4 +71,10 @@ func (r *recorder) during(broken string, request func() error) (string, error) {
 	defer r.mu.Unlock()
 	r.broken = ""
 	return strings.Join(r.paths, " "), err
+}
+
+func (r *recorder) timeoutOf(path string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.timeouts[path]
 }

@@ -60,6 +60,16 @@ field is guarded by has(). Users' text enters only through toJson, whose strings
 (has(request.subResource) && request.subResource != "")
 {{- end -}}
 
+{{/*
+Of a LoadBalancer, the opposite of admission.Skip but for a cloud controller's write-back, which only the core can tell.
+A status write can change annotations and labels too.
+*/}}
+{{- define "lbshim.cel.changesWhatIsRead" -}}
+{{- $notCCM := printf "!%s" (include "lbshim.cel.isCCM" .) -}}
+({{ include "lbshim.cel.changed" . }} ? !{{ include "lbshim.cel.isStatusWrite" . }} || {{ $notCCM }}
+{{- "" }} : {{ include "lbshim.cel.all" (list (include "lbshim.cel.relabelled" .) $notCCM) }})
+{{- end -}}
+
 {{/* An update adds, changes or removes an lbshim.io annotation. */}}
 {{- define "lbshim.cel.ourKeysChanged" -}}
 {{- $new := include "lbshim.cel.annotations" "object" -}}

@@ -1,5 +1,5 @@
 {{/*
-The entries of /mutate and /validate. Every request matches one of:
+The entries of /mutate and /validate. A request that lbshim has a say in matches one of:
 
   open        fails open: nothing is lost if lbshim misses it
   labels-N    only a rule with a namespaceSelector could apply; the namespace's labels decide
@@ -139,20 +139,10 @@ rules:
     operations: [CREATE, UPDATE]
     resources: [services{{ if eq $path "validate" }}, services/status{{ end }}]
     scope: Namespaced
+{{- /* One condition, because the API server evaluates them all, and && stops at the first test that fails. */}}
 matchConditions:
-  - name: load-balancer
-    expression: |-
-      object.spec.type == "LoadBalancer"{{ if eq $path "validate" }} || {{ include "lbshim.cel.wasLive" $ }}{{ end }}
-  - name: cloud-controller-only-if-it-edits-the-service
-    expression: |-
-      !{{ include "lbshim.cel.isCCM" $ }} || (!{{ include "lbshim.cel.isStatusWrite" . }} && {{ include "lbshim.cel.changed" . }})
-  {{- if eq $path "validate" }}
-  - name: status-write-only-if-it-changes-what-is-judged
-    expression: |-
-      !{{ include "lbshim.cel.isStatusWrite" . }} || {{ include "lbshim.cel.any" (list (include "lbshim.cel.annotationsChanged" $) (include "lbshim.cel.relabelled" $)) }}
-  {{- end }}
   - name: this-entry
     expression: |-
-      {{ . }}
+      (object.spec.type == "LoadBalancer" ? {{ include "lbshim.cel.changesWhatIsRead" $ }} : {{ ternary (include "lbshim.cel.wasLive" $) "false" (eq $path "validate") }}) && {{ . }}
 {{- end }}
 {{- end -}}

@@ -52,3 +52,10 @@
   "system:cloud-controller-manager"
 ]
 {{- end -}}
+
+{{- define "lbshim.facts.when" -}}
+[
+  "ProxyProtocol",
+  "TLSTermination"
+]
+{{- end -}}

@@ -20,32 +20,25 @@ spec:
         operations: [UPDATE]
         resources: [services/status]
         scope: "*"
+  # One condition and one patch: the API server evaluates every condition, and encodes the Service anew for every patch.
+  # A change of type empties the stored list of entries, and a class can change only with the type.
   matchConditions:
-    - name: not-the-patcher
-      expression: request.userInfo.username != {{ include "lbshim.username" . | toJson }}
-    - name: managed
+    - name: undoes-a-held-proxy
       expression: >-
-        object.?status.?conditions.orValue([]).exists(c, c.?type.orValue("") == "lbshim.io/IPModeManaged" && c.?status.orValue("") == "True")
-    # A change of type empties the stored list, and a class can change only with the type.
-    - name: was-proxy
-      expression: >-
-        oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(entry, entry.?ipMode.orValue("") == "Proxy")
-    - name: not-overridden
-      expression: >-
-        !(oldObject.metadata.?annotations[?"lbshim.io/ip-mode"].orValue("") in ["ignore", "VIP"])
+        object.?status.?conditions.orValue([]).exists(c, c.?type.orValue("") == "lbshim.io/IPModeManaged" && c.?status.orValue("") == "True") &&
+        object.?status.?loadBalancer.?ingress.orValue([]).exists(entry, entry.?ip.orValue("") != "" && entry.?ipMode.orValue("") != "Proxy") &&
+        oldObject.?status.?loadBalancer.?ingress.orValue([]).exists(entry, entry.?ipMode.orValue("") == "Proxy") &&
+        !(oldObject.metadata.?annotations[?"lbshim.io/ip-mode"].orValue("") in ["ignore", "VIP"]) &&
+        request.userInfo.username != {{ include "lbshim.username" . | toJson }}
   mutations:
     # The webhook never sees the controller's VIP behind this policy, so it is told of one when it waits for that.
+    # The API server rejects the whole write if an entry without an ip has an ipMode.
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
           object.?status.?conditions.orValue([]).transformList(i, c,
-          c.?type.orValue("") == "lbshim.io/Evidence" && c.?reason.orValue("") == "AwaitingSync" &&
-          object.?status.?loadBalancer.?ingress.orValue([]).exists(entry, entry.?ip.orValue("") != "" && entry.?ipMode.orValue("") != "Proxy"),
-          JSONPatch{op: "add", path: "/status/conditions/" + string(i) + "/reason", value: "ControllerWroteVIP"})
-    - patchType: JSONPatch
-      jsonPatch:
-        # The API server rejects the whole write if an entry without an ip has an ipMode.
-        expression: >-
+          c.?type.orValue("") == "lbshim.io/Evidence" && c.?reason.orValue("") == "AwaitingSync",
+          JSONPatch{op: "add", path: "/status/conditions/" + string(i) + "/reason", value: "ControllerWroteVIP"}) +
           object.?status.?loadBalancer.?ingress.orValue([]).transformList(i, entry,
           entry.?ip.orValue("") != "" && entry.?ipMode.orValue("") != "Proxy",
           JSONPatch{op: "add", path: "/status/loadBalancer/ingress/" + string(i) + "/ipMode", value: "Proxy"})

@@ -26,11 +26,12 @@ webhooks:
         resources: [services/status]
         scope: Namespaced
     matchConditions:
-      # The patcher's dry runs test that this entry is reached.
-      - name: load-balancer-or-the-patchers-probe
+      # The patcher's dry runs test that this entry is reached. _status.tpl has the writes that need no call.
+      - name: may-need-a-change
         expression: >-
           request.userInfo.username == {{ include "lbshim.username" $ | toJson }} ? has(request.dryRun) && request.dryRun :
-          object.spec.type == "LoadBalancer" || oldObject.spec.type == "LoadBalancer"
+          object.spec.type == "LoadBalancer" ? !{{ include "lbshim.cel.statusIsRight" $ }} :
+          oldObject.spec.type == "LoadBalancer" || {{ include "lbshim.cel.hasOurCondition" "object" }}
   {{- end }}
   {{- range $entries }}
   {{- $entry := include "lbshim.entry" (list $ $path .) }}
