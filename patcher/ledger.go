@@ -17,6 +17,7 @@ import (
 	typedcoordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -73,13 +74,9 @@ func (l *ledger) keepOnly(current sets.Set[breachKey]) {
 
 // save writes only a change, so a cluster with nothing to remember gets no Lease.
 func (l *ledger) save(ctx context.Context, detected provider.Name) error {
-	var told strings.Builder
-	for _, key := range sets.List(l.told) {
-		told.WriteString(string(key))
-	}
 	lease := l.stored.DeepCopy()
 	for key, value := range map[string]string{
-		api.AnnotationTold:             told.String(),
+		api.AnnotationTold:             finding.Join(sets.List(l.told), ""),
 		api.AnnotationToldEpoch:        strings.TrimPrefix(strconv.Itoa(l.epoch), "0"),
 		api.AnnotationDetectedProvider: string(detected),
 	} {

@@ -66,14 +66,11 @@ func describeProviders(configPath string, args []string) ([]provider.Description
 	if len(args) == 0 {
 		return all, nil
 	}
-	var names []string
-	for _, d := range all {
-		if string(d.Name) == args[0] {
-			return []provider.Description{d}, nil
-		}
-		names = append(names, string(d.Name))
+	p, err := cfg.Providers().Named(provider.Name(args[0]))
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("unknown provider %s; use one of %s", finding.Quote(args[0]), strings.Join(names, ", "))
+	return slices.DeleteFunc(all, func(d provider.Description) bool { return d.Name != p.Name() }), nil
 }
 
 func printProviderList(w io.Writer, described []provider.Description) {

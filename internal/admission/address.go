@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
@@ -19,7 +17,7 @@ import (
 func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
 	const name = provider.IntentIPPool
 	want := intent.Value(pool.Name)
-	if _, err := t.provider.WriteAddress(t.svc, sampleOf(pool)); err != nil && !t.meets(t.svc, name, want) {
+	if _, err := t.provider.WriteAddress(t.svc, pool.Range().Firsts()[0]); err != nil && !t.meets(t.svc, name, want) {
 		return unsupported(name, want, err)
 	}
 	if fields := t.provider.Read(t.svc).AddressFields; len(fields) == 0 {
@@ -31,20 +29,6 @@ func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
 	}
 	t.commit(name, want, provider.Edit{})
 	return nil
-}
-
-func firstOfEachFamily(pool *config.Pool) (addresses []netip.Addr) {
-	for _, family := range []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol} {
-		for address := range pool.Range().All(family) {
-			addresses = append(addresses, address)
-			break
-		}
-	}
-	return addresses
-}
-
-func sampleOf(pool *config.Pool) netip.Addr {
-	return append(firstOfEachFamily(pool), netip.IPv4Unspecified())[0]
 }
 
 // Assign writes the pool's addresses where the provider reads them, and records them.
@@ -97,15 +81,6 @@ func (t *translation) addressFields(wrote map[string]string) []string {
 	return nil
 }
 
-func poolWith(cfg *config.Config, address netip.Addr) *config.Pool {
-	for i := range cfg.Pools {
-		if cfg.Pools[i].Range().Contains(address) {
-			return &cfg.Pools[i]
-		}
-	}
-	return nil
-}
-
 // withPreferredAddresses asks for the addresses that the incoming Service came with, where the pool has them.
 func (m Mutation) withPreferredAddresses(req Request) Mutation {
 	if m.Pool == nil {
@@ -122,16 +97,12 @@ func (m Mutation) withPreferredAddresses(req Request) Mutation {
 // replaced warns of each copied address that the Service does not get.
 func (m Mutation) replaced(assigned []netip.Addr) []finding.Finding {
 	var warnings []finding.Finding
-	var gets []string
-	for _, address := range assigned {
-		gets = append(gets, address.String())
-	}
 	for _, address := range m.copied {
 		if !slices.Contains(assigned, address) {
 			warnings = append(warnings, finding.New(finding.Warning, codeAddressReplaced, intent.Key(provider.IntentIPPool),
 				"this Service gets %s from pool %s, because the exported Service's %s is taken or no longer fits; "+
 					"remove that address and %s from the manifest",
-				strings.Join(gets, " and "), finding.Quote(m.Pool.Name), address, api.AnnotationApplied))
+				finding.Join(assigned, " and "), finding.Quote(m.Pool.Name), address, api.AnnotationApplied))
 		}
 	}
 	return warnings

@@ -112,10 +112,7 @@ func (t *translation) isAnnotationDefault(key string) bool {
 }
 
 func (t *translation) spellingsOn(svc *corev1.Service, key string) []string {
-	return slices.DeleteFunc(t.cfg.Providers().Spellings(key), func(spelling string) bool {
-		_, present := svc.Annotations[spelling]
-		return !present
-	})
+	return slices.DeleteFunc(t.cfg.Providers().Spellings(key), func(name string) bool { return !provider.IsSet(svc, name) })
 }
 
 // outranked reports whether a Service has another spelling of a key, or a setting that the key would undo.

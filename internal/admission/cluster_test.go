@@ -96,7 +96,7 @@ func (c *cluster) mutate(t testing.TB, svc *corev1.Service) Mutation {
 	}
 	addresses := mutation.Preferred
 	if len(addresses) == 0 {
-		addresses = []netip.Addr{sampleOf(mutation.Pool)}
+		addresses = []netip.Addr{mutation.Pool.Range().Firsts()[0]}
 	}
 	mutation, err := mutation.Assign(addresses...)
 	if err != nil {

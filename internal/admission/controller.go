@@ -35,7 +35,7 @@ func MayBeControllers(cfg *config.Config, req Request) bool {
 func (r Request) onlyWritesBack(cfg *config.Config, mayAllocate bool) bool {
 	spec := r.Service.Spec
 	address, err := netip.ParseAddr(spec.LoadBalancerIP)
-	if err == nil && poolWith(cfg, address.Unmap()) == nil && (mayAllocate || r.Selection.MaySetSpecIP()) {
+	if err == nil && cfg.PoolWith(address.Unmap()) == nil && (mayAllocate || r.Selection.MaySetSpecIP()) {
 		spec.LoadBalancerIP = r.Old.Spec.LoadBalancerIP
 	}
 	// A controller that is older than this field drops it.

@@ -80,11 +80,11 @@ func (t *translation) followFamilies() {
 	if len(reading.AddressFields) != 1 || len(reading.Addresses) == 0 || entry.Wrote[reading.AddressFields[0]] == "" {
 		return
 	}
-	pool, removal := poolWith(t.cfg, reading.Addresses[0]), unset(reading.AddressFields...)
+	pool, removal := t.cfg.PoolWith(reading.Addresses[0]), unset(reading.AddressFields...)
 	if pool == nil {
 		return
 	}
-	wanted := firstOfEachFamily(pool)
+	wanted := pool.Range().Firsts()
 	if _, err := t.provider.WriteAddress(with(t.svc, removal), wanted...); err != nil || !isDualStack(t.svc) {
 		wanted = wanted[:1]
 	}

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -30,10 +31,10 @@ func ReviewFragment(cfg *config.Config, req Request, variables ...string) Verdic
 	shown := req.Service
 	req.Service, req.Old, req.Peers = StandIn(shown), nil, nil
 	_, verdict := ReviewWithVariables(cfg, req, variables)
-	verdict = verdict.only(func(f finding.Finding) bool { return shows(shown, f.Field) })
+	verdict = verdict.Only(func(f finding.Finding) bool { return shows(shown, f.Field) })
 	if open := sets.New(verdict.Findings()...); len(open) > 0 {
 		search := cureSearch{cfg: cfg, guesses: guessesAtUnset(cfg, req, shown), budget: maxReviews}
-		verdict = verdict.only(search.uncured(req, open, open, maxGuessesAtOnce).Has)
+		verdict = verdict.Only(search.uncured(req, open, open, maxGuessesAtOnce).Has)
 	}
 	return verdict
 }
@@ -46,12 +47,12 @@ func ReviewWithVariables(cfg *config.Config, req Request, variables []string) (M
 		return mutation, verdict
 	}
 	fields := specFields(variables)
-	verdict = verdict.only(func(f finding.Finding) bool { return !fields.Has(f.Field) })
+	verdict = verdict.Only(func(f finding.Finding) bool { return !fields.Has(f.Field) })
 	for _, guess := range guessesAtVariables(cfg, req, variables) {
 		if len(verdict.Findings()) == 0 {
 			break
 		}
-		verdict = verdict.only(findingsOf(cfg, guess.applyTo(req)).Has)
+		verdict = verdict.Only(findingsOf(cfg, guess.applyTo(req)).Has)
 	}
 	return mutation, verdict
 }
@@ -77,9 +78,7 @@ func StandIn(shown *corev1.Service) *corev1.Service {
 	if len(svc.Spec.Selector) == 0 {
 		svc.Spec.Selector = map[string]string{"app": "generated"}
 	}
-	if svc.Spec.ExternalTrafficPolicy == "" {
-		svc.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyCluster
-	}
+	svc.Spec.ExternalTrafficPolicy = cmp.Or(svc.Spec.ExternalTrafficPolicy, corev1.ServiceExternalTrafficPolicyCluster)
 	return svc
 }
 
@@ -94,8 +93,7 @@ func shows(svc *corev1.Service, field string) bool {
 	case fieldTrafficPolicy:
 		return svc.Spec.ExternalTrafficPolicy != ""
 	}
-	_, set := provider.Setting(svc, field)
-	return set
+	return provider.IsSet(svc, field)
 }
 
 // specFields leaves out the annotations, since a misspelt or forbidden key is wrong whatever its value.
@@ -115,7 +113,8 @@ func findingsOf(cfg *config.Config, req Request) findingSet {
 	return sets.New(slices.Concat(verdict.Denials, verdict.Warnings, verdict.Silent)...)
 }
 
-func (v Verdict) only(keep func(finding.Finding) bool) Verdict {
+// Only returns the verdict with the findings that pass the test.
+func (v Verdict) Only(keep func(finding.Finding) bool) Verdict {
 	for _, list := range []*[]finding.Finding{&v.Denials, &v.Warnings, &v.Silent} {
 		*list = slices.DeleteFunc(slices.Clone(*list), func(f finding.Finding) bool { return !keep(f) })
 	}

@@ -79,7 +79,7 @@ func (m *manifest) readManagedFields(r Request, replaced bool) {
 		for key := range keys {
 			// Many charts state a field as Cluster or "", and so own it whatever lbshim made of it.
 			// Only their own apply shows the value that they state.
-			if _, present := provider.Setting(r.Service, key); present && (!provider.IsField(key) || m.complete && !replaced) {
+			if provider.IsSet(r.Service, key) && (!provider.IsField(key) || m.complete && !replaced) {
 				m.stated.Insert(key)
 			}
 		}

@@ -31,7 +31,7 @@ func TestAzureKeepsBothAddressesOfAPool(t *testing.T) {
 	svc := newService(settings{ipPool: "a"})
 	svc.Spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
 	mutation := Mutate(c.cfg, c.request(svc))
-	mutation, err := mutation.Assign(firstOfEachFamily(mutation.Pool)...)
+	mutation, err := mutation.Assign(mutation.Pool.Range().Firsts()...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -73,8 +73,7 @@ func (t *translation) recordReplaced(name provider.Intent) {
 	entry := t.record[name]
 	entry.Replaced = maps.Collect(maps.All(entry.Replaced))
 	for _, key := range slices.AppendSeq(t.served(t.req.Old).KeysFor(name), maps.Keys(entry.Wrote)) {
-		_, stays := provider.Setting(t.incoming, key)
-		if value, had := provider.Setting(t.req.Old, key); had && !stays && !t.earlier.Wrote(key, value) {
+		if value, had := provider.Setting(t.req.Old, key); had && !provider.IsSet(t.incoming, key) && !t.earlier.Wrote(key, value) {
 			entry.Replaced[key] = value
 		}
 	}
@@ -96,8 +95,7 @@ func (t *translation) returnReplaced(name provider.Intent) {
 		t.sameLoadBalancer(t.svc, respelt, name, entry.Value)
 	replaced = replaced.Only(func(key string) bool {
 		value, ours := entry.Wrote[key]
-		_, present := provider.Setting(t.svc, key)
-		return ours && value == replaced.Set[key] && has(t.svc, key, value) || mayRespell && (ours || !present)
+		return ours && value == replaced.Set[key] && has(t.svc, key, value) || mayRespell && (ours || !provider.IsSet(t.svc, key))
 	})
 	t.apply(replaced)
 	t.disown(replaced.Keys()...)

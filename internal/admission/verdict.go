@@ -44,11 +44,9 @@ func withoutDenial(mode config.Mode) config.Mode {
 	return mode
 }
 
-// WithViolations adds violations that need more than the request to find, each by its mode.
-func (v Verdict) WithViolations(violations ...policy.Violation) Verdict {
-	for _, violation := range violations {
-		v.add(violation.Mode, violation.Finding)
-	}
+// WithViolation adds, by its mode, a violation that needs more than the request to find.
+func (v Verdict) WithViolation(violation policy.Violation) Verdict {
+	v.add(violation.Mode, violation.Finding)
 	return v
 }
 

@@ -75,7 +75,7 @@ func (t *translation) canSpare(svc *corev1.Service, key string) bool {
 
 // mayChange is true for a setting that is unset, that lbshim wrote for this intent, or that a removed one left behind.
 func (t *translation) mayChange(name provider.Intent, key string) bool {
-	if _, present := provider.Setting(t.svc, key); !present || t.isLeftover(key) {
+	if !provider.IsSet(t.svc, key) || t.isLeftover(key) {
 		return true
 	}
 	for owner, entry := range t.record {

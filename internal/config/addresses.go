@@ -36,10 +36,15 @@ func (a Addresses) Size() *big.Int {
 
 // Has reports whether the set holds any address of the family.
 func (a Addresses) Has(family corev1.IPFamily) bool {
-	for range a.All(family) {
-		return true
+	return slices.ContainsFunc(a.Firsts(), func(first netip.Addr) bool { return provider.FamilyOf(first) == family })
+}
+
+// Firsts returns the lowest address of each family that the set has, IPv4 first.
+func (a Addresses) Firsts() (firsts []netip.Addr) {
+	for _, span := range a.set.Ranges() {
+		firsts = append(firsts, span.From())
 	}
-	return false
+	return slices.CompactFunc(firsts, func(x, y netip.Addr) bool { return x.Is4() == y.Is4() })
 }
 
 // All yields the addresses of one family, lowest first.

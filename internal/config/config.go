@@ -2,6 +2,7 @@
 package config
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/lbshim/lbshim/internal/provider"
@@ -37,6 +38,16 @@ func (c *Config) Pool(name string) (*Pool, bool) {
 		return nil, false
 	}
 	return &c.Pools[at], true
+}
+
+// PoolWith returns the pool that an address is in, or nil.
+func (c *Config) PoolWith(address netip.Addr) *Pool {
+	for i := range c.Pools {
+		if c.Pools[i].Range().Contains(address) {
+			return &c.Pools[i]
+		}
+	}
+	return nil
 }
 
 // IPMode says when and whether lbshim holds ipMode at Proxy.

@@ -82,11 +82,8 @@ func (c *Config) WithProvider(name provider.Name) (*Config, error) {
 }
 
 func decode(data []byte, cfg *Config) error {
-	text, err := textfile.Decode(data)
+	text, err := onlyDocument(data)
 	if err != nil {
-		return err
-	}
-	if text, err = onlyDocument(text); err != nil {
 		return err
 	}
 	// Not the strict form: it takes a key that overrides a merged anchor for a duplicate.
@@ -112,7 +109,11 @@ func decode(data []byte, cfg *Config) error {
 }
 
 // onlyDocument drops empty documents, and refuses what would be lost in silence: a second document or a repeated key.
-func onlyDocument(text []byte) ([]byte, error) {
+func onlyDocument(data []byte) ([]byte, error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
 	var found *goyaml.Node
 	for decoder := goyaml.NewDecoder(bytes.NewReader(text)); ; {
 		document := &goyaml.Node{}

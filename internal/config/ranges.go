@@ -28,20 +28,17 @@ var unusable = []struct {
 func parseAddresses(addresses, exclude []string) (Addresses, error) {
 	var builder netipx.IPSetBuilder
 	var errs []error
-	for _, text := range addresses {
-		if span, err := parseRange(text); err != nil {
-			errs = append(errs, fmt.Errorf("%s %w", finding.Quote(text), err))
-		} else {
-			builder.AddRange(span)
+	each := func(texts []string, label string, use func(netipx.IPRange)) {
+		for _, text := range texts {
+			if span, err := parseRange(text); err != nil {
+				errs = append(errs, fmt.Errorf("%s%s %w", label, finding.Quote(text), err))
+			} else {
+				use(span)
+			}
 		}
 	}
-	for _, text := range exclude {
-		if span, err := parseRange(text); err != nil {
-			errs = append(errs, fmt.Errorf("exclusion %s %w", finding.Quote(text), err))
-		} else {
-			builder.RemoveRange(span)
-		}
-	}
+	each(addresses, "", builder.AddRange)
+	each(exclude, "exclusion ", builder.RemoveRange)
 	set, err := builder.IPSet()
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return Addresses{}, errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))

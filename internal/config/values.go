@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"sigs.k8s.io/yaml"
-
-	"github.com/lbshim/lbshim/internal/textfile"
 )
 
 // chartValues tell a values file that sets no config from a config with a misspelt field.
@@ -41,10 +39,7 @@ func parseConfigOrValues(data []byte) (*Config, error) {
 
 // topLevel is empty for a file that cannot be read, which Parse then explains.
 func topLevel(data []byte) (values map[string]json.RawMessage) {
-	text, err := textfile.Decode(data)
-	if err == nil {
-		text, err = onlyDocument(text)
-	}
+	text, err := onlyDocument(data)
 	if err != nil || len(data) > maxBytes || yaml.Unmarshal(text, &values) != nil {
 		return nil
 	}

@@ -90,3 +90,12 @@ func Some(items []string) string {
 	}
 	return strings.Join(items, ", ")
 }
+
+// Join is strings.Join for addresses, names and other values that print as text.
+func Join[T any](items []T, separator string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = fmt.Sprint(item)
+	}
+	return strings.Join(texts, separator)
+}

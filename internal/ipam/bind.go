@@ -33,7 +33,7 @@ func (o Outcome) AddTo(verdict admission.Verdict) admission.Verdict {
 		if violation.Mode == config.ModeEnforce {
 			verdict = verdict.WithPoolDenials(violation.Finding)
 		} else {
-			verdict = verdict.WithViolations(violation)
+			verdict = verdict.WithViolation(violation)
 		}
 	}
 	return verdict.WithPoolDenials(o.Denials...)
@@ -58,7 +58,7 @@ func (a *Allocator) Bind(ctx context.Context, req Request) Outcome {
 			err = nil
 		}
 	}
-	return Outcome{Denials: []finding.Finding{unavailable(b.poolOf(addresses[0]), err)}}
+	return Outcome{Denials: []finding.Finding{unavailable(b.cfg.PoolWith(addresses[0]), err)}}
 }
 
 var errOvertaken = errors.New("another write to the claim came first")
@@ -85,7 +85,7 @@ func (b *binding) attempt(ctx context.Context, cached bool) (Outcome, error) {
 		return outcome, err
 	case refused >= 0:
 		address := claims[refused].Address
-		outcome.Denials = []finding.Finding{b.taken(ctx, b.Service, b.poolOf(address), address)}
+		outcome.Denials = []finding.Finding{b.taken(ctx, b.Service, b.cfg.PoolWith(address), address)}
 	case !b.DryRun:
 		// A place in line stands for all of the request's addresses, so it goes last.
 		slices.SortStableFunc(claims, func(x, y Claim) int { return cmp.Compare(x.waitingFor, y.waitingFor) })
@@ -107,7 +107,7 @@ func (b *binding) read(ctx context.Context, cached bool) (claims []Claim, err er
 				return nil, err
 			}
 		}
-		claim.Pool = b.poolOf(address).Name
+		claim.Pool = b.cfg.PoolWith(address).Name
 		claims = append(claims, claim)
 	}
 	return claims, nil
@@ -122,12 +122,7 @@ func (b *binding) write(ctx context.Context, claim *Claim) error {
 }
 
 func (b *binding) bindable(claim Claim) bool {
-	return b.known.bindable(b.poolOf(claim.Address), claim, b.Request)
-}
-
-func (b *binding) poolOf(address netip.Addr) *config.Pool {
-	pool, _ := poolOf(b.cfg, address)
-	return pool
+	return b.known.bindable(b.cfg.PoolWith(claim.Address), claim, b.Request)
 }
 
 // Abandon drops the claims that a denied request was not granted. The collector would, a grace period later.
@@ -153,9 +148,8 @@ func (a *Allocator) newlyRequested(req Request) []netip.Addr {
 		return nil
 	}
 	before := a.heldBefore(req)
-	return slices.DeleteFunc(requestedBy(req.Service, a.services.Select), func(address netip.Addr) bool {
-		_, pooled := poolOf(a.cfg, address)
-		return !pooled || slices.Contains(before, address)
+	return slices.DeleteFunc(requestedBy(req.Service, a.services.Select(req.Service)), func(address netip.Addr) bool {
+		return a.cfg.PoolWith(address) == nil || slices.Contains(before, address)
 	})
 }
 
@@ -164,5 +158,5 @@ func (a *Allocator) heldBefore(req Request) []netip.Addr {
 	if req.Old == nil || req.Old.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		return nil
 	}
-	return usedBy(req.Old, a.services.Select)
+	return usedBy(req.Old, a.services.Select(req.Old))
 }

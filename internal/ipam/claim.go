@@ -5,6 +5,7 @@
 package ipam
 
 import (
+	"maps"
 	"net/netip"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
@@ -106,22 +108,16 @@ func (c Claim) lease(renewed metav1.MicroTime) *coordinationv1.Lease {
 			Labels:          map[string]string{api.LabelClaim: api.ClaimVersion, api.LabelPool: c.Pool},
 			Annotations: map[string]string{
 				api.AnnotationClaimState: string(c.State), api.AnnotationClaimNamespace: c.Namespace,
+				api.AnnotationClaimName: c.Name, api.AnnotationClaimGenerateName: c.GenerateName,
+				api.AnnotationClaimWaitingFor: c.waitingFor,
 			},
 		},
 		// The time makes each write a change, so that it moves the resourceVersion.
 		Spec: coordinationv1.LeaseSpec{RenewTime: &renewed},
 	}
-	if c.Name != "" {
-		lease.Annotations[api.AnnotationClaimName] = c.Name
-	}
-	if c.GenerateName != "" {
-		lease.Annotations[api.AnnotationClaimGenerateName] = c.GenerateName
-	}
+	maps.DeleteFunc(lease.Annotations, func(_, value string) bool { return value == "" })
 	if c.quotaNamespace != "" {
 		lease.Labels[api.LabelQuotaNamespace] = c.quotaNamespace
-	}
-	if c.waitingFor != "" {
-		lease.Annotations[api.AnnotationClaimWaitingFor] = c.waitingFor
 	}
 	if c.UID != "" {
 		lease.Spec.HolderIdentity = new(string(c.UID))
@@ -142,12 +138,10 @@ func fromLease(lease *coordinationv1.Lease) (Claim, bool) {
 		Namespace:      lease.Annotations[api.AnnotationClaimNamespace],
 		Name:           lease.Annotations[api.AnnotationClaimName],
 		GenerateName:   lease.Annotations[api.AnnotationClaimGenerateName],
+		UID:            types.UID(ptr.Deref(lease.Spec.HolderIdentity, "")),
 		quotaNamespace: lease.Labels[api.LabelQuotaNamespace],
 		waitingFor:     lease.Annotations[api.AnnotationClaimWaitingFor],
 		version:        version{lease.UID, lease.ResourceVersion},
-	}
-	if lease.Spec.HolderIdentity != nil {
-		claim.UID = types.UID(*lease.Spec.HolderIdentity)
 	}
 	complete := claim.State == Reserved || claim.State == Bound && claim.Name != ""
 	if lease.Labels[api.LabelClaim] != api.ClaimVersion || claim.Namespace == "" || !complete {

@@ -81,8 +81,8 @@ func (c *Collector) ServiceChanged(old, svc *corev1.Service) {
 	if svc == nil || !Needed(c.Config) || c.claims.Load() == nil {
 		return
 	}
-	for _, address := range usedBy(svc, c.Services.Select) {
-		if _, pooled := poolOf(c.Config, address); pooled {
+	for _, address := range usedBy(svc, c.Services.Select(svc)) {
+		if c.Config.PoolWith(address) != nil {
 			c.sweepSoon()
 		}
 	}

@@ -63,7 +63,7 @@ func addressField(svc *corev1.Service, selected provider.Selection) string {
 			return fields[0]
 		}
 	}
-	return "spec.loadBalancerIP"
+	return provider.FieldLoadBalancerIP
 }
 
 // fullOr reads the claims past the cache before it says that the pool has room, since a burst outruns the cache.
@@ -72,8 +72,8 @@ func (a *Allocator) fullOr(ctx context.Context, pool *config.Pool, families []co
 	if err != nil {
 		return unavailable(pool, err)
 	}
-	family, full := known.fullFamily(pool, families)
-	if !full {
+	isFull := func(family corev1.IPFamily) bool { return known.isFull(pool, family) }
+	if !slices.ContainsFunc(families, isFull) {
 		claims, err := a.store.List(ctx)
 		if err != nil {
 			return unavailable(pool, err)
@@ -82,24 +82,14 @@ func (a *Allocator) fullOr(ctx context.Context, pool *config.Pool, families []co
 		for _, claim := range claims {
 			known.claims[claim.Address] = claim
 		}
-		family, full = known.fullFamily(pool, families)
 	}
-	if !full {
+	full := slices.IndexFunc(families, isFull)
+	if full < 0 {
 		return unavailable(pool, otherwise)
 	}
 	return finding.New(finding.Error, codePoolFull, api.AnnotationIPPool,
 		"pool %s is full: it has no free %s address; delete a Service that uses it, choose another pool, or have it enlarged",
-		finding.Quote(pool.Name), family)
-}
-
-// fullFamily finds the first family of which the pool has no free address.
-func (l ledger) fullFamily(pool *config.Pool, families []corev1.IPFamily) (corev1.IPFamily, bool) {
-	for _, family := range families {
-		if l.isFull(pool, family) {
-			return family, true
-		}
-	}
-	return "", false
+		finding.Quote(pool.Name), families[full])
 }
 
 func (l ledger) isFull(pool *config.Pool, family corev1.IPFamily) bool {

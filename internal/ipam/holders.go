@@ -22,10 +22,10 @@ type Services interface {
 type selectFunc = func(*corev1.Service) provider.Selection
 
 // requestedBy returns the fixed addresses that a Service asks for.
-func requestedBy(svc *corev1.Service, selectProvider selectFunc) []netip.Addr {
+func requestedBy(svc *corev1.Service, selected provider.Selection) []netip.Addr {
 	// The field counts even where lbshim knows no provider, or the provider is not known to read it.
 	addresses := appendAddress(nil, svc.Spec.LoadBalancerIP)
-	for _, address := range providerAddresses(svc, selectProvider(svc)) {
+	for _, address := range providerAddresses(svc, selected) {
 		addresses = appendNew(addresses, address)
 	}
 	return addresses
@@ -34,17 +34,15 @@ func requestedBy(svc *corev1.Service, selectProvider selectFunc) []netip.Addr {
 // providerAddresses falls back on every vendor's keys, so that not knowing the provider frees no address.
 // A Service of another type has lost the class that chose its provider.
 func providerAddresses(svc *corev1.Service, selected provider.Selection) []netip.Addr {
-	if selected.Provider != nil && svc.Spec.Type == corev1.ServiceTypeLoadBalancer {
-		if _, leftAlone := selected.Provider.LeftAlone(); !leftAlone {
-			return selected.Provider.Read(svc).Addresses
-		}
+	if selected.Readable() && svc.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		return selected.Provider.Read(svc).Addresses
 	}
 	return provider.AnnotatedAddresses(svc)
 }
 
 // usedBy returns the addresses that a Service asks for or has.
-func usedBy(svc *corev1.Service, selectProvider selectFunc) []netip.Addr {
-	addresses := requestedBy(svc, selectProvider)
+func usedBy(svc *corev1.Service, selected provider.Selection) []netip.Addr {
+	addresses := requestedBy(svc, selected)
 	for _, ingress := range svc.Status.LoadBalancer.Ingress {
 		addresses = appendAddress(addresses, ingress.IP)
 	}
@@ -75,30 +73,21 @@ type holders map[netip.Addr][]*corev1.Service
 func holdersOf(services []*corev1.Service, selectProvider selectFunc) holders {
 	found := make(holders, len(services))
 	for _, svc := range services {
-		for _, address := range usedBy(svc, selectProvider) {
+		for _, address := range usedBy(svc, selectProvider(svc)) {
 			found[address] = append(found[address], svc)
 		}
 	}
 	return found
 }
 
-// other finds a Service of another name that uses the address.
-func (h holders) other(address netip.Addr, namespace, name string) (*corev1.Service, bool) {
+// other returns a Service of another name that uses the address, or nil.
+func (h holders) other(address netip.Addr, namespace, name string) *corev1.Service {
 	for _, svc := range h[address] {
 		if svc.Namespace != namespace || svc.Name != name {
-			return svc, true
+			return svc
 		}
 	}
-	return nil, false
-}
-
-func poolOf(cfg *config.Config, address netip.Addr) (*config.Pool, bool) {
-	for i := range cfg.Pools {
-		if cfg.Pools[i].Range().Contains(address) {
-			return &cfg.Pools[i], true
-		}
-	}
-	return nil, false
+	return nil
 }
 
 // Needed reports whether the config has a pool whose addresses lbshim hands out.

@@ -44,8 +44,7 @@ func (l ledger) claim(address netip.Addr) Claim {
 }
 
 func (l ledger) usedByOther(address netip.Addr, svc *corev1.Service) bool {
-	_, used := l.holders.other(address, svc.Namespace, svc.Name)
-	return used
+	return l.holders.other(address, svc.Namespace, svc.Name) != nil
 }
 
 // isFree reports that the address has neither a claim nor a Service, and that the config keeps it for none.

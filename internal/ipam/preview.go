@@ -26,7 +26,7 @@ func Preview(cfg *config.Config, requests []admission.Request) []Outcome {
 		}
 		req.Service, req.Old = req.Old, nil
 		// An export shows its addresses. An earlier manifest only shows that it got some.
-		if before[i] = sharesOf(cfg, usedBy(req.Service, selecting(req.Selection))...); len(before[i]) == 0 {
+		if before[i] = sharesOf(cfg, usedBy(req.Service, req.Selection)...); len(before[i]) == 0 {
 			before[i] = expectedShares(cfg, req, i)
 		}
 		counted.add(policy.QuotaNamespace(cfg, req.Service), before[i])
@@ -65,14 +65,13 @@ func expectedShares(cfg *config.Config, req admission.Request, position int) []s
 	}
 	mutation := admission.Mutate(cfg, req)
 	svc, pool := mutation.Service, mutation.Pool
-	shares := sharesOf(cfg, requestedBy(svc, selecting(req.Selection))...)
+	shares := sharesOf(cfg, requestedBy(svc, req.Selection)...)
 	if pool == nil {
 		return shares
 	}
 	pending := share{pool: pool.Name, service: svc.Namespace + "/" + cmp.Or(svc.Name, "#"+strconv.Itoa(position))}
 	shares = append(shares, pending)
-	if isDualStack(Request{Service: svc}) && takesBothFamilies(svc, req.Selection.Provider) &&
-		pool.Range().Has(corev1.IPv4Protocol) && pool.Range().Has(corev1.IPv6Protocol) {
+	if isDualStack(Request{Service: svc}) && takesBothFamilies(svc, req.Selection.Provider) && len(pool.Range().Firsts()) > 1 {
 		pending.number++
 		shares = append(shares, pending)
 	}

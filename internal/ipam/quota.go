@@ -14,6 +14,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/policy"
 )
 
@@ -104,12 +105,8 @@ func (q *quotaCheck) getInLine(ctx context.Context) error {
 	if q.place == nil {
 		return nil
 	}
-	texts := make([]string, len(q.addresses))
-	for i, address := range q.addresses {
-		texts[i] = address.String()
-	}
 	q.inLine = true
-	waitingFor := strings.Join(texts, ",")
+	waitingFor := finding.Join(q.addresses, ",")
 	if q.place.waitingFor == waitingFor && q.place.quotaNamespace == q.namespace {
 		return nil
 	}

@@ -49,8 +49,10 @@ type reservation struct {
 }
 
 func (r *reservation) findAddress(ctx context.Context) (netip.Addr, error) {
-	if address, ok := r.alreadyHeld(); ok {
-		return address, nil
+	// A live load balancer stays where it is when it joins the pool that its address is in.
+	held := r.heldBefore(r.Request)
+	if at := slices.IndexFunc(held, r.fits); at >= 0 {
+		return held[at], nil
 	}
 	if address, ok := r.fromConfig(); ok {
 		return address, nil
@@ -96,16 +98,6 @@ func (r *reservation) findAddress(ctx context.Context) (netip.Addr, error) {
 
 func (r *reservation) fits(address netip.Addr) bool {
 	return provider.FamilyOf(address) == r.family && r.pool.Range().Contains(address)
-}
-
-// alreadyHeld keeps a live load balancer where it is when it joins the pool that its address is in.
-func (r *reservation) alreadyHeld() (netip.Addr, bool) {
-	for _, address := range r.heldBefore(r.Request) {
-		if r.fits(address) {
-			return address, true
-		}
-	}
-	return netip.Addr{}, false
 }
 
 // fromConfig finds the address that the config reserves for the Service. No other request picks it, so it needs no

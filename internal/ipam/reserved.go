@@ -41,7 +41,7 @@ func UnmetReservations(cfg *config.Config, svc *corev1.Service, selection provid
 	if !hasReservations(cfg) {
 		return nil
 	}
-	used := usedBy(svc, selecting(selection))
+	used := usedBy(svc, selection)
 	warn := func(format string, args ...any) {
 		findings = append(findings, finding.New(finding.Warning, codeReservationUnmet, addressField(svc, selection), format, args...))
 	}
@@ -64,8 +64,4 @@ func UnmetReservations(cfg *config.Config, svc *corev1.Service, selection provid
 
 func hasReservations(cfg *config.Config) bool {
 	return slices.ContainsFunc(cfg.Pools, func(pool config.Pool) bool { return len(pool.Reserved) > 0 })
-}
-
-func selecting(selection provider.Selection) selectFunc {
-	return func(*corev1.Service) provider.Selection { return selection }
 }

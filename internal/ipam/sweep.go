@@ -41,7 +41,7 @@ func (c *Collector) sweep(ctx context.Context, claims map[netip.Addr]Claim, now 
 	c.orphans = orphans
 
 	for address, services := range users {
-		if pool, pooled := poolOf(c.Config, address); pooled && !claims[address].stored() {
+		if pool := c.Config.PoolWith(address); pool != nil && !claims[address].stored() {
 			c.succeeded(ctx, c.give(ctx, Claim{Address: address, Pool: pool.Name}, services[0]))
 		}
 	}
@@ -66,7 +66,7 @@ func (c *Collector) settle(ctx context.Context, claim Claim, users holders) erro
 			return c.give(ctx, claim, svc)
 		}
 	}
-	if svc, ok := users.other(claim.Address, claim.Namespace, claim.Name); ok {
+	if svc := users.other(claim.Address, claim.Namespace, claim.Name); svc != nil {
 		return c.give(ctx, claim, svc)
 	}
 	if err := c.store.Delete(ctx, claim); err != nil {
@@ -79,7 +79,7 @@ func (c *Collector) settle(ctx context.Context, claim Claim, users holders) erro
 // stillUses also covers a change of type, which empties the status while the load balancer still has the address.
 // Admission does not see a Service of another type, so that one keeps only what it was granted.
 func (c *Collector) stillUses(svc *corev1.Service, claim Claim) bool {
-	uses := slices.Contains(usedBy(svc, c.Services.Select), claim.Address)
+	uses := slices.Contains(usedBy(svc, c.Services.Select(svc)), claim.Address)
 	if svc.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		return uses
 	}

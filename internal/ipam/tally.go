@@ -24,7 +24,7 @@ type share struct {
 
 func sharesOf(cfg *config.Config, addresses ...netip.Addr) (shares []share) {
 	for _, address := range addresses {
-		if pool, pooled := poolOf(cfg, address); pooled {
+		if pool := cfg.PoolWith(address); pool != nil {
 			shares = append(shares, share{pool: pool.Name, address: address})
 		}
 	}
@@ -94,7 +94,7 @@ func OverQuota(cfg *config.Config, claims []Claim, stored []admission.Request) m
 			cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Name, y.Name))
 	}
 	for _, req := range slices.SortedFunc(slices.Values(stored), oldestFirst) {
-		namespace, shares := policy.QuotaNamespace(cfg, req.Service), sharesOf(cfg, usedBy(req.Service, selecting(req.Selection))...)
+		namespace, shares := policy.QuotaNamespace(cfg, req.Service), sharesOf(cfg, usedBy(req.Service, req.Selection)...)
 		if violations := counted.exceeded(quotas[req.Service], namespace, shares); len(violations) > 0 {
 			over[req.Service] = violations
 		}

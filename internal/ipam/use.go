@@ -2,9 +2,9 @@ package ipam
 
 import (
 	"math/big"
-	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lbshim/lbshim/internal/config"
 )
@@ -20,12 +20,9 @@ type Use struct {
 // Uses counts, for each pool that has addresses, those that are claimed, that the config reserves or that a Service uses.
 // services are the LoadBalancer Services of every namespace.
 func Uses(cfg *config.Config, claims []Claim, services []*corev1.Service, selectProvider selectFunc) []Use {
-	taken := map[netip.Addr]bool{}
+	taken := sets.KeySet(holdersOf(services, selectProvider))
 	for _, claim := range claims {
-		taken[claim.Address] = true
-	}
-	for address := range holdersOf(services, selectProvider) {
-		taken[address] = true
+		taken.Insert(claim.Address)
 	}
 	var uses []Use
 	for i := range cfg.Pools {
@@ -33,9 +30,7 @@ func Uses(cfg *config.Config, claims []Claim, services []*corev1.Service, select
 		if !pool.Allocates() {
 			continue
 		}
-		for _, address := range pool.ReservedAddresses() {
-			taken[address] = true
-		}
+		taken.Insert(pool.ReservedAddresses()...)
 		use := Use{Pool: pool.Name, Size: pool.Range().Size()}
 		for address := range taken {
 			if pool.Range().Contains(address) {

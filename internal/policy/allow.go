@@ -116,10 +116,4 @@ func (j *judge) blame(name provider.Intent) (field, fix string) {
 	return spellings[0], "change or remove " + strings.Join(spellings, ", ")
 }
 
-func list[T any](values []T) string {
-	words := make([]string, len(values))
-	for i, value := range values {
-		words[i] = fmt.Sprint(value)
-	}
-	return "[" + strings.Join(words, ", ") + "]"
-}
+func list[T any](values []T) string { return "[" + finding.Join(values, ", ") + "]" }

@@ -125,9 +125,8 @@ func (j *judge) fixedAddresses(aliases []*config.Pool) []source {
 		sources = append(sources, source{stray: "an address that lbshim cannot place in a pool, asked for by " + list(fields), fact: fact})
 	}
 	for _, address := range j.reading.Addresses {
-		pools := j.scope.cfg.Pools
-		if at := slices.IndexFunc(pools, func(pool config.Pool) bool { return pool.Range().Contains(address) }); at >= 0 {
-			sources = append(sources, source{pool: pools[at].Name})
+		if pool := j.scope.cfg.PoolWith(address); pool != nil {
+			sources = append(sources, source{pool: pool.Name})
 		} else {
 			sources = append(sources, source{stray: finding.Plain(address.String()) +
 				", which is in no pool of lbshim's config", fact: address.String()})

@@ -29,6 +29,12 @@ func Setting(svc *corev1.Service, key string) (value string, ok bool) {
 	return value, ok
 }
 
+// IsSet reports whether the Service has a setting.
+func IsSet(svc *corev1.Service, key string) bool {
+	_, ok := Setting(svc, key)
+	return ok
+}
+
 // Edit is a change to a Service's settings. Set wins over Remove.
 type Edit struct {
 	Set    map[string]string

@@ -102,13 +102,7 @@ func checkSubnetChange(field, from, to string, out *report) {
 	}
 }
 
-func joinAddresses(addresses []netip.Addr) string {
-	items := make([]string, len(addresses))
-	for i, address := range addresses {
-		items[i] = address.String()
-	}
-	return strings.Join(items, ",")
-}
+func joinAddresses(addresses []netip.Addr) string { return finding.Join(addresses, ",") }
 
 // trimmedItems takes apart a list that is joined by commas, and leaves out empty items.
 func trimmedItems(list string) []string {

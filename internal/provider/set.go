@@ -73,12 +73,12 @@ func NewSet(settings Settings) (*Set, error) {
 
 	var err error
 	if !settings.auto() {
-		if set.fallback, err = set.named(settings.Default); err != nil {
+		if set.fallback, err = set.Named(settings.Default); err != nil {
 			return nil, fmt.Errorf("provider: %w", err)
 		}
 	}
 	for _, class := range slices.Sorted(maps.Keys(settings.Classes)) {
-		if set.classes[class], err = set.named(settings.Classes[class]); err != nil {
+		if set.classes[class], err = set.Named(settings.Classes[class]); err != nil {
 			return nil, fmt.Errorf("classes[%s]: %w", finding.Plain(class), err)
 		}
 	}
@@ -110,15 +110,16 @@ func (s *Set) add(v *vendor, settings Settings) *Provider {
 	return p
 }
 
-func (s *Set) named(name Name) (*Provider, error) {
+// Named is Get with an error that lists the names.
+func (s *Set) Named(name Name) (*Provider, error) {
 	if p, ok := s.Get(name); ok {
 		return p, nil
 	}
-	names := make([]string, len(s.providers))
+	names := make([]Name, len(s.providers))
 	for i, p := range s.providers {
-		names[i] = string(p.Name())
+		names[i] = p.Name()
 	}
-	return nil, fmt.Errorf("unknown provider %s; use one of %s", finding.Quote(string(name)), strings.Join(names, ", "))
+	return nil, fmt.Errorf("unknown provider %s; use one of %s", finding.Quote(string(name)), finding.Join(names, ", "))
 }
 
 // Get returns the provider of that name.

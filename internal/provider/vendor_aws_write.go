@@ -36,7 +36,6 @@ func (a awsService) after(edit Edit) awsService {
 
 func writeAWSProxy(s service, version ProxyVersion) (Edit, error) {
 	a, on := awsOf(s), version != ProxyNone
-	_, hasItem := Setting(s.Service, awsProxyItem)
 	var edit Edit
 	switch {
 	case a.is(awsClassic) && version == ProxyV2:
@@ -45,7 +44,7 @@ func writeAWSProxy(s service, version ProxyVersion) (Edit, error) {
 		return a.refuse(`an NLB sends only version 2; use "true"`)
 	case a.is(awsLegacyNLB):
 		edit = setKey(awsProxyItem, strconv.FormatBool(on))
-	case a.is(awsAutoMode), hasItem && !a.is(awsClassic):
+	case a.is(awsAutoMode), IsSet(s.Service, awsProxyItem) && !a.is(awsClassic):
 		edit = setKey(awsProxyItem, strconv.FormatBool(on)).without(s, awsProxy, awsProxyPorts)
 	case !on:
 		edit = Edit{}.without(s, awsProxy, awsProxyPorts)
@@ -69,7 +68,6 @@ func awsObstacle(s service, intent Intent) (key, why string) {
 func writeAWSClientIP(s service, preserve bool) (Edit, error) {
 	a := awsOf(s)
 	r := a.read()
-	_, hasItem := Setting(s.Service, awsClientIPItem)
 	var edit Edit
 	switch {
 	case a.is(awsClassic):
@@ -84,7 +82,7 @@ func writeAWSClientIP(s service, preserve bool) (Edit, error) {
 	case preserve && r.AnyProxy() && a.asksHealthPort():
 		return a.refuse("some ports get no PROXY header, and with externalTrafficPolicy Local %s; "+
 			"turn PROXY on for all ports, or use ip targets", awsHealthFault)
-	case preserve && hasItem:
+	case preserve && IsSet(s.Service, awsClientIPItem):
 		edit = trafficPolicyFor(true).with(awsClientIPItem, "true")
 	default:
 		edit = trafficPolicyFor(preserve)
@@ -141,8 +139,8 @@ func awsSpellings(s service, intent Intent) []string {
 		return nil
 	}
 	var names []string
-	if _, set := Setting(s.Service, itemKey(awsGroupAttributes, attribute)); set {
-		names = append(names, itemKey(awsGroupAttributes, attribute))
+	if item := itemKey(awsGroupAttributes, attribute); IsSet(s.Service, item) {
+		names = append(names, item)
 	}
 	for _, port := range s.Spec.Ports {
 		name := awsGroupAttributes + "." + strconv.Itoa(int(port.Port))

@@ -47,8 +47,7 @@ func keepOthersSettings(cfg *config.Config, svc, live *corev1.Service) {
 	isOthers := func(key string) bool {
 		switch {
 		case last != nil:
-			_, stated := provider.Setting(last, key)
-			return !stated
+			return !provider.IsSet(last, key)
 		case provider.IsField(key):
 			// An allocator such as kube-vip's writes this field.
 			return key == provider.FieldLoadBalancerIP && !serving.Readable()
@@ -58,8 +57,7 @@ func keepOthersSettings(cfg *config.Config, svc, live *corev1.Service) {
 	record, _ := intent.ParseRecord(live.Annotations[api.AnnotationApplied])
 	kept := admission.Changes(svc, live).Set
 	maps.DeleteFunc(kept, func(key, value string) bool {
-		_, stated := provider.Setting(svc, key)
-		return stated || key == provider.FieldTrafficPolicy && svc.Spec.ExternalTrafficPolicy != "" ||
+		return provider.IsSet(svc, key) || key == provider.FieldTrafficPolicy && svc.Spec.ExternalTrafficPolicy != "" ||
 			key == api.AnnotationApplied || key == corev1.LastAppliedConfigAnnotation || record.Wrote(key, value) || !isOthers(key)
 	})
 	provider.Edit{Set: kept}.Apply(svc)

@@ -171,16 +171,11 @@ func (c *comparison) judgeEdit(old, e *Embedded) {
 		if !f.Code.IsOfAChange() {
 			continue
 		}
-		if shows(old.source.Object, f.Field) && shows(e.source.Object, f.Field) {
+		if provider.IsSet(old.source.Object, f.Field) && provider.IsSet(e.source.Object, f.Field) {
 			e.Denied = e.Denied || slices.Contains(verdict.Denials, f)
 		} else if f.Severity == finding.Error {
 			f = doubted(f, "unless the live Service has this from elsewhere")
 		}
 		e.Findings = append(e.Findings, Finding{Finding: f, File: e.File, Line: e.source.Line(f.Field)})
 	}
-}
-
-func shows(svc *corev1.Service, field string) bool {
-	_, set := provider.Setting(svc, field)
-	return set
 }

@@ -41,16 +41,11 @@ func (c *comparison) weigh(s subject, mutation admission.Mutation, verdict admis
 
 // onceAssigned finds what a new address from the pool will do, by trying one.
 func onceAssigned(p *provider.Provider, old *corev1.Service, pending admission.Mutation) (findings []finding.Finding) {
-	for _, family := range []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol} {
-		for address := range pending.Pool.Range().All(family) {
-			assigned, _ := pending.Assign(address)
-			for _, f := range addedChanges(p, old, pending.Service, assigned.Service) {
-				findings = append(findings, doubted(f, "when pool "+finding.Quote(pending.Pool.Name)+" gives it an address such as this"))
-			}
-			return findings
-		}
+	assigned, _ := pending.Assign(pending.Pool.Range().Firsts()[0])
+	for _, f := range addedChanges(p, old, pending.Service, assigned.Service) {
+		findings = append(findings, doubted(f, "when pool "+finding.Quote(pending.Pool.Name)+" gives it an address such as this"))
 	}
-	return nil
+	return findings
 }
 
 // withoutAbsentAddress drops the complaint that a pool gave no address, since no manifest shows the one that it gave.
@@ -70,16 +65,15 @@ func softenFirstPin(p *provider.Provider, old, svc *corev1.Service, verdict admi
 	}
 	changes, pins, had := p.CheckChange(old, svc), p.KeysFor(svc, provider.IntentIPPool), p.KeysFor(old, provider.IntentIPPool)
 	var softened []finding.Finding
-	for _, list := range []*[]finding.Finding{&verdict.Denials, &verdict.Warnings, &verdict.Silent} {
-		*list = slices.DeleteFunc(*list, func(f finding.Finding) bool {
-			isFirstPin := f.Severity == finding.Error && slices.Contains(changes, f) &&
-				slices.Contains(pins, f.Field) && !slices.Contains(had, f.Field)
-			if isFirstPin {
-				softened = append(softened, doubted(f, "unless this names the address that it has, which an export as the base would show"))
-			}
-			return isFirstPin
-		})
-	}
+	verdict = verdict.Only(func(f finding.Finding) bool {
+		isFirstPin := f.Severity == finding.Error && slices.Contains(changes, f) &&
+			slices.Contains(pins, f.Field) && !slices.Contains(had, f.Field)
+		if isFirstPin {
+			softened = append(softened,
+				doubted(f, "unless this names the address that it has, which an export as the base would show"))
+		}
+		return !isFirstPin
+	})
 	verdict.Warnings = append(verdict.Warnings, softened...)
 	return verdict
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/finding"
 )
 
 // ErrNotInstalled means that the cluster, or the namespace that was named, has no release.
@@ -95,12 +95,8 @@ func FindRelease(ctx context.Context, client kubernetes.Interface, namespace str
 	case len(releases) == 1:
 		return releases[0], nil
 	}
-	names := make([]string, len(releases))
-	for i, release := range releases {
-		names[i] = release.String()
-	}
 	return nil, fmt.Errorf("found several releases (%s): a cluster should have one; choose with --release-namespace",
-		strings.Join(names, ", "))
+		finding.Join(releases, ", "))
 }
 
 // grantedReleases serves a user with the chart's reader role, who may list ConfigMaps only by the release's name.
