@@ -47,18 +47,6 @@ func decodeBundle(pem []byte) []*x509.Certificate {
 	return certs
 }
 
-func encodeBundle(certs []*x509.Certificate) ([]byte, error) {
-	var bundle []byte
-	for _, cert := range certs {
-		pem, err := pki.EncodeX509(cert)
-		if err != nil {
-			return nil, err
-		}
-		bundle = append(bundle, pem...)
-	}
-	return bundle, nil
-}
-
 func holds(bundle []*x509.Certificate, cert *x509.Certificate) bool {
 	return slices.ContainsFunc(bundle, cert.Equal)
 }

@@ -5,9 +5,9 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 type fileSource struct {
@@ -30,16 +30,8 @@ func FromFiles(certFile, keyFile string, log *slog.Logger, reg prometheus.Regist
 
 // Run polls, because a watch on a file misses the symlink swap of a mounted volume.
 func (f *fileSource) Run(ctx context.Context) error {
-	ticker := time.NewTicker(checkInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-			f.report(f.reload())
-		}
-	}
+	wait.UntilWithContext(ctx, func(context.Context) { f.report(f.reload()) }, checkInterval)
+	return nil
 }
 
 func (f *fileSource) reload() error {

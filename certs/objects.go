@@ -16,6 +16,7 @@ import (
 	applyv1 "k8s.io/client-go/applyconfigurations/admissionregistration/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/cert"
 
 	"github.com/lbshim/lbshim/internal/api"
 )
@@ -118,7 +119,7 @@ func (o *objects) registrations() []registration {
 
 // setCABundle writes that one field of every entry. The rest is Helm's.
 func (o *objects) setCABundle(ctx context.Context, r registration, cas []*x509.Certificate) error {
-	bundle, err := encodeBundle(cas)
+	bundle, err := cert.EncodeCertificates(cas...)
 	if err != nil {
 		return err
 	}

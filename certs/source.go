@@ -67,13 +67,8 @@ func (s *served) Ready() error {
 	return nil
 }
 
-func (s *served) isServing(cert *tls.Certificate) bool {
-	current := s.current.Load()
-	return current != nil && sameCertificates(current.Certificate, cert.Certificate)
-}
-
 func (s *served) serve(cert *tls.Certificate) {
-	if s.isServing(cert) {
+	if current := s.current.Load(); current != nil && sameCertificates(current.Certificate, cert.Certificate) {
 		return
 	}
 	s.expiry.WithLabelValues().Set(float64(cert.Leaf.NotAfter.Unix()))

@@ -20,6 +20,7 @@ import (
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/ipam"
 	"github.com/lbshim/lbshim/internal/policy"
+	"github.com/lbshim/lbshim/internal/policyreport"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -101,9 +102,10 @@ type largeVerdict struct {
 // lead runs until the context ends. The View must be synced.
 func (a *auditor) lead(ctx context.Context) {
 	var followers sync.WaitGroup
-	followers.Go(func() { a.follow(ctx, "cannot tell owners of violations", newNotifier(a.Options).sync) })
+	followers.Go(func() { a.follow(ctx, "cannot tell owners of violations", (&notifier{Options: a.Options}).sync) })
 	if a.PolicyReports {
-		followers.Go(func() { a.follow(ctx, "cannot update PolicyReports", newReporter(a.Options).sync) })
+		reports := &reporter{store: policyreport.NewStore(a.Client), log: a.Log}
+		followers.Go(func() { a.follow(ctx, "cannot update PolicyReports", reports.sync) })
 	}
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		start := time.Now()

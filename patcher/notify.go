@@ -29,8 +29,6 @@ type notifier struct {
 	ledger *ledger
 }
 
-func newNotifier(options Options) *notifier { return &notifier{Options: options} }
-
 func (n *notifier) sync(ctx context.Context, latest *audit) (again time.Duration, err error) {
 	if err := n.refreshLedger(ctx); err != nil {
 		return 0, err

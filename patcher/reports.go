@@ -31,10 +31,6 @@ type reporter struct {
 	saidNoCRD    bool
 }
 
-func newReporter(options Options) *reporter {
-	return &reporter{store: policyreport.NewStore(options.Client), log: options.Log}
-}
-
 func (r *reporter) sync(ctx context.Context, latest *audit) (again time.Duration, err error) {
 	if err := r.refresh(ctx); err != nil || r.stored == nil {
 		return time.Until(r.trustedUntil), err

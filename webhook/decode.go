@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -46,9 +47,7 @@ func decodeService(raw jsontext.Value, namespace string) (*corev1.Service, error
 	if err := decodeObject(raw, svc); err != nil {
 		return nil, err
 	}
-	if svc.Namespace == "" {
-		svc.Namespace = namespace
-	}
+	svc.Namespace = cmp.Or(svc.Namespace, namespace)
 	return svc, nil
 }
 

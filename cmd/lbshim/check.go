@@ -68,15 +68,9 @@ Exit status: 1 if a new finding is an error (see --fail-on), 2 if input or usage
 	cmd.Flags().StringVar(&flags.failOn, "fail-on", thresholds[0], "What makes the exit status 1: "+strings.Join(thresholds, ", "))
 	cmd.Flags().StringArrayVar(&flags.exclude, "exclude", nil, "Glob of files or folders to leave out; may be repeated")
 	flags.output.register(cmd, formatJSON, formatGitHub, formatYAML, formatSARIF)
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(thresholds, cobra.ShellCompDirectiveNoFileComp))
-	completeProviders(cmd)
+	completeFlag(cmd, "fail-on", thresholds)
+	completeFlag(cmd, "provider", providerNames())
 	return cmd
-}
-
-func completeProviders(cmd *cobra.Command) {
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("provider", cobra.FixedCompletions(providerNames(), cobra.ShellCompDirectiveNoFileComp))
 }
 
 func providerNames() []string {

@@ -12,14 +12,13 @@ import (
 
 // serviceFlags choose one Service, those of a namespace, or all.
 type serviceFlags struct {
-	kubectl       *kubectlFlags
+	kubectlFlags
 	allNamespaces bool
 }
 
-func (f *serviceFlags) register(cmd *cobra.Command, kubectl *kubectlFlags) {
-	f.kubectl = kubectl
+func (f *serviceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "Take the Services of every namespace")
-	kubectl.register(cmd, "Namespace of the Services; the context's by default")
+	f.kubectlFlags.register(cmd, "Namespace of the Services; the context's by default")
 }
 
 // choose gives an empty namespace or name for all.
@@ -37,7 +36,7 @@ func (f *serviceFlags) choose(args []string) (namespace, name string, err error)
 		}
 	}
 	if !f.allNamespaces {
-		namespace, _, err = f.kubectl.config().Namespace()
+		namespace, _, err = f.config().Namespace()
 	}
 	return namespace, name, err
 }
@@ -60,4 +59,9 @@ func (f *dryRunFlag) Set(text string) error {
 	}
 	*f = dryRunFlag(on || text == "client" || text == "server")
 	return nil
+}
+
+func completeFlag(cmd *cobra.Command, name string, values []string) {
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }

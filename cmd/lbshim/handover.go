@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +16,6 @@ import (
 )
 
 func newHandoverCommand() *cobra.Command {
-	var kubectl kubectlFlags
 	var services serviceFlags
 	var output outputFlag
 	var options handover.Options
@@ -38,13 +37,8 @@ To start the syncs it adds an annotation and removes it again.`,
 			if options.Timeout <= 0 {
 				return errors.New("--timeout must be above zero, such as 2m")
 			}
-			var printing sync.Mutex
-			options.Progress = func(svc handover.Service) {
-				printing.Lock()
-				defer printing.Unlock()
-				cmd.PrintErrf("Syncing %s/%s\n", svc.Namespace, svc.Name)
-			}
-			return kubectl.run(cmd.Context(), func(ctx context.Context, client kubernetes.Interface) (err error) {
+			options.Progress = log.New(cmd.ErrOrStderr(), "", 0)
+			return services.run(cmd.Context(), func(ctx context.Context, client kubernetes.Interface) (err error) {
 				if options.Namespace, options.Name, err = services.choose(args); err != nil {
 					return err
 				}
@@ -60,7 +54,7 @@ To start the syncs it adds an annotation and removes it again.`,
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 2*time.Minute, "How long to wait for one Service's syncs")
 	cmd.Flags().StringVar(&options.ReleaseNamespace, "release-namespace", "", releaseNamespaceUsage)
 	output.register(cmd, formatJSON, formatYAML)
-	services.register(cmd, &kubectl)
+	services.register(cmd)
 	return cmd
 }
 

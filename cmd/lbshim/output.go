@@ -39,8 +39,7 @@ func (o *outputFlag) register(cmd *cobra.Command, others ...format) {
 		o.allowed = append(o.allowed, string(other))
 	}
 	cmd.Flags().VarP(o, "output", "o", "Output format: "+strings.Join(o.allowed, ", "))
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(o.allowed, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "output", o.allowed)
 }
 
 func (o *outputFlag) String() string { return string(o.format) }

@@ -12,7 +12,6 @@ import (
 )
 
 type statusFlags struct {
-	kubectl                            kubectlFlags
 	output                             outputFlag
 	services                           serviceFlags
 	config, provider, releaseNamespace string
@@ -41,7 +40,7 @@ It only reads. It uses the installed config; before an install it is a preview.`
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.kubectl.run(cmd.Context(), func(ctx context.Context, client kubernetes.Interface) error {
+			return flags.services.run(cmd.Context(), func(ctx context.Context, client kubernetes.Interface) error {
 				options, err := flags.options(args)
 				if err != nil {
 					return err
@@ -60,13 +59,13 @@ It only reads. It uses the installed config; before an install it is a preview.`
 			})
 		},
 	}
-	flags.services.register(cmd, &flags.kubectl)
+	flags.services.register(cmd)
 	cmd.Flags().StringVar(&flags.config, "config", "", "Preview with this config or values file in place of the installed one")
 	cmd.Flags().StringVar(&flags.provider, "provider", "", "Preview with this provider in place of the config's")
 	cmd.Flags().StringVar(&flags.releaseNamespace, "release-namespace", "", releaseNamespaceUsage)
 	cmd.Flags().BoolVar(&flags.violations, "violations", false, "List the policy rules that Services break, and the exceptions")
 	flags.output.register(cmd, formatWide, formatJSON, formatYAML)
-	completeProviders(cmd)
+	completeFlag(cmd, "provider", providerNames())
 	return cmd
 }
 

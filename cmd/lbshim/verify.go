@@ -3,8 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"log"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,13 +38,8 @@ or if the pod cannot run.`,
 			if options.Timeout <= 0 {
 				return errors.New("--timeout must be above zero, such as 2m")
 			}
-			var printing sync.Mutex
-			options.Progress = func(namespace, step string) {
-				printing.Lock()
-				defer printing.Unlock()
-				cmd.PrintErrf("%s: %s\n", namespace, step)
-			}
-			return flags.kubectl.run(cmd.Context(), func(ctx context.Context, client kubernetes.Interface) (err error) {
+			options.Progress = log.New(cmd.ErrOrStderr(), "", 0)
+			return flags.services.run(cmd.Context(), func(ctx context.Context, client kubernetes.Interface) (err error) {
 				if options.Options, err = flags.options(args); err != nil {
 					return err
 				}
@@ -63,7 +58,7 @@ or if the pod cannot run.`,
 			})
 		},
 	}
-	flags.services.register(cmd, &flags.kubectl)
+	flags.services.register(cmd)
 	cmd.Flags().StringVar(&options.Image, "image", "", "lbshim's image, for the pod; the installed release's by default")
 	cmd.Flags().StringVar(&options.PullSecret, "image-pull-secret", "", "Secret in the Services' namespace to pull the image with")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 2*time.Minute, "How long to wait for one pod")
@@ -71,7 +66,7 @@ or if the pod cannot run.`,
 	cmd.Flags().StringVar(&flags.provider, "provider", "", "Read the Services with this provider in place of the config's")
 	cmd.Flags().StringVar(&flags.releaseNamespace, "release-namespace", "", releaseNamespaceUsage)
 	flags.output.register(cmd, formatJSON, formatYAML)
-	completeProviders(cmd)
+	completeFlag(cmd, "provider", providerNames())
 	return cmd
 }
 

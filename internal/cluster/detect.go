@@ -11,10 +11,10 @@ import (
 )
 
 // Detect is the provider that the nodes show, or empty.
-func Detect(providers *provider.Set, nodes []corev1.Node) provider.Name {
+func Detect(providers *provider.Set, nodes []*corev1.Node) provider.Name {
 	d := newDetector(providers)
-	for i := range nodes {
-		d.observe(nil, &nodes[i])
+	for _, node := range nodes {
+		d.observe(nil, node)
 	}
 	return d.current()
 }

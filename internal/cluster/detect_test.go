@@ -20,9 +20,9 @@ func TestUnrecognisedNodesHideAProviderOnlyByOutnumberingIt(t *testing.T) {
 		"hcloud://1 hcloud://2 scaleway://3":             "",
 		"edge://a":                                       "",
 	} {
-		var nodes []corev1.Node
+		var nodes []*corev1.Node
 		for id := range strings.FieldsSeq(providerIDs) {
-			nodes = append(nodes, corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
+			nodes = append(nodes, &corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
 		}
 		if got := Detect(config.Default().Providers(), nodes); got != want {
 			t.Errorf("%s: detected %q, want %q", providerIDs, got, want)

@@ -63,3 +63,12 @@ func HandlerFor[T any](changed func(old, current *T)) cache.ResourceEventHandler
 		},
 	}
 }
+
+// typed is what a cache of one kind of object returned.
+func typed[T any](items []any) []*T {
+	objects := make([]*T, len(items))
+	for i, item := range items {
+		objects[i] = item.(*T)
+	}
+	return objects
+}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,10 +49,7 @@ func NewSyncs(client kubernetes.Interface, changed func(service *corev1.ObjectRe
 		return nil, fmt.Errorf("index Events: %w", err)
 	}
 	_, err := s.events.AddEventHandler(HandlerFor(func(old, event *corev1.Event) {
-		if event == nil {
-			event = old
-		}
-		if ipmode.IsSyncEvent(event) {
+		if event = cmp.Or(event, old); ipmode.IsSyncEvent(event) {
 			changed(&event.InvolvedObject)
 		}
 	}))
@@ -89,11 +87,7 @@ func (s *Syncs) Latest(service types.UID) ipmode.Sync {
 	}
 	// The only error is an unknown index.
 	items, _ := s.events.GetIndexer().ByIndex(serviceIndex, string(service))
-	events := make([]*corev1.Event, len(items))
-	for i, item := range items {
-		events[i] = item.(*corev1.Event)
-	}
-	return ipmode.LatestSync(events)
+	return ipmode.LatestSync(typed[corev1.Event](items))
 }
 
 func indexByService(item any) ([]string, error) {

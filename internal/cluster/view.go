@@ -116,11 +116,7 @@ func (v *View) Whole(ctx context.Context, cached *corev1.Service) (*corev1.Servi
 func (v *View) LoadBalancers() []*corev1.Service {
 	// The only error is an unknown index.
 	items, _ := v.services.GetIndexer().ByIndex(loadBalancerIndex, loadBalancerIndex)
-	services := make([]*corev1.Service, 0, len(items))
-	for _, item := range items {
-		services = append(services, item.(*corev1.Service))
-	}
-	return services
+	return typed[corev1.Service](items)
 }
 
 // Nodes returns the nodes with their addresses, or nil until all are known.
@@ -128,11 +124,7 @@ func (v *View) Nodes() []*corev1.Node {
 	if !v.nodes.HasSynced() {
 		return nil
 	}
-	var nodes []*corev1.Node
-	for _, item := range v.nodes.GetStore().List() {
-		nodes = append(nodes, item.(*corev1.Node))
-	}
-	return nodes
+	return typed[corev1.Node](v.nodes.GetStore().List())
 }
 
 // OnServiceChange calls back for every cached Service and then for every change, until the context ends.
@@ -149,11 +141,8 @@ func (v *View) OnServiceChange(ctx context.Context, changed func(old, svc *corev
 
 // NamespaceLabels returns at least those of a namespace's labels that a rule selects by.
 func (v *View) NamespaceLabels(ctx context.Context, name string) (map[string]string, error) {
-	if v.namespaces == nil {
-		return nil, nil
-	}
-	if item, found, _ := v.namespaces.GetStore().GetByKey(name); found {
-		return item.(*corev1.Namespace).Labels, nil
+	if labels, known := v.CachedNamespaceLabels(name); known {
+		return labels, nil
 	}
 	// A Service often follows its namespace faster than the watch does.
 	namespace, err := v.client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})

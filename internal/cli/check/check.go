@@ -166,9 +166,14 @@ func Run(cfg *config.Config, files []*manifest.File, options Options) *Report {
 		}
 	}
 
-	base.addPeers(index)
-	skips, others := newSkips(cfg, namespaces, options.Base != nil), newRelated(files, options.Namespace)
-	pools := previewPools(cfg, subjects, base.restOfExport())
+	// The input can conflict with the rest of an export.
+	untouched := base.restOfExport()
+	for _, request := range untouched {
+		index.Add(request.Service, request.Selection)
+	}
+	skips := skips{cfg: cfg, namespaces: namespaces, hasBase: options.Base != nil, found: map[Skip]bool{}}
+	others := newRelated(files, options.Namespace)
+	pools := previewPools(cfg, subjects, untouched)
 	for i, s := range subjects {
 		s.request.Peers = index.Of(s.stored, s.request.Selection)
 		mutation, verdict := admission.ReviewWithVariables(cfg, s.request, variableFields(s.source))

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/lbshim/lbshim/internal/cli/manifest"
@@ -49,11 +50,8 @@ func (n namespaces) known(name string) bool { return n.given != nil || n.inFiles
 
 func (n namespaces) labels(name string) map[string]string {
 	if n.merged[name] == nil {
-		labels := map[string]string{}
-		maps.Copy(labels, n.inFiles[name])
-		maps.Copy(labels, n.given)
-		labels[corev1.LabelMetadataName] = name
-		n.merged[name] = labels
+		n.merged[name] = labels.Merge(n.inFiles[name], n.given)
+		n.merged[name][corev1.LabelMetadataName] = name
 	}
 	return n.merged[name]
 }

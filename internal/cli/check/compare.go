@@ -9,7 +9,6 @@ import (
 	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/cli/manifest"
 	"github.com/lbshim/lbshim/internal/config"
-	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // comparison turns creates into updates of the base's Services. Without a base it changes nothing.
@@ -80,13 +79,6 @@ func (c *comparison) asUpdate(source *manifest.Service, create admission.Request
 	update := c.request(svc)
 	update.Old = asUpdated(live, svc)
 	return update
-}
-
-// addPeers lets the input conflict with the rest of an export.
-func (c *comparison) addPeers(index provider.PeerIndex) {
-	for _, request := range c.restOfExport() {
-		index.Add(request.Service, request.Selection)
-	}
 }
 
 // restOfExport returns the live Services that the input leaves as they are.

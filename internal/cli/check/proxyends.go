@@ -7,7 +7,6 @@ import (
 
 	"github.com/lbshim/lbshim/internal/cli/manifest"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // proxyEnds is what the input shows of the PROXY protocol at a load balancer, and behind it.
@@ -19,9 +18,7 @@ type proxyEnds struct {
 func (r *related) endsOf(lb balancer) proxyEnds {
 	ends := proxyEnds{backends: r.behind(lb)}
 	if lb.provider != nil && !lb.proxyIsVariable() && len(ends.backends) <= maxBackends {
-		for _, port := range lb.provider.Read(lb.Service).Ports {
-			ends.sends = ends.sends || port.Proxy != provider.ProxyNone
-		}
+		ends.sends = lb.provider.Read(lb.Service).AnyProxy()
 	}
 	return ends
 }

@@ -155,8 +155,7 @@ func (r repository) export(ctx context.Context, commit string, named []string, f
 		if len(fields) != 3 || fields[1] != "blob" {
 			continue
 		}
-		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
-		if name = filepath.FromSlash(name); isManifest || fields[0] == linkMode || slices.Contains(named, name) {
+		if name = filepath.FromSlash(name); manifest.HasExtension(name) || fields[0] == linkMode || slices.Contains(named, name) {
 			names, isLink[name] = append(names, name), fields[0] == linkMode
 			objects.WriteString(fields[2] + "\n")
 		}

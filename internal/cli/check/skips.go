@@ -8,6 +8,7 @@ import (
 	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/ipam"
 )
 
 const skipLiveChanges, skipNamespaceLabels = "live-changes", "namespace-labels"
@@ -29,10 +30,6 @@ type skips struct {
 	found      map[Skip]bool
 }
 
-func newSkips(cfg *config.Config, known namespaces, hasBase bool) skips {
-	return skips{cfg: cfg, namespaces: known, hasBase: hasBase, found: map[Skip]bool{}}
-}
-
 func (s skips) add(rule, message string) { s.found[Skip{rule, message}] = true }
 
 func (s skips) note(request admission.Request) {
@@ -45,7 +42,7 @@ func (s skips) note(request admission.Request) {
 	if p := request.Selection.Provider; p != nil && p.Unchecked(request.Service) != "" {
 		s.add(skipProviderKeys, p.Unchecked(request.Service))
 	}
-	if slices.ContainsFunc(s.cfg.Pools, func(pool config.Pool) bool { return pool.Allocates() }) {
+	if ipam.Needed(s.cfg) {
 		s.add("pool-addresses", "no address is handed out, and none is known to be taken")
 	}
 	if exempt := s.cfg.Policy.Exempt; len(exempt.Users)+len(exempt.Groups) > 0 {

@@ -47,7 +47,7 @@ func (c *checker) findAgents(ctx context.Context) ([]agent, error) {
 }
 
 // k3sAgents are the kube-proxy that is built into k3s, unless a server has switched it off for all.
-func k3sAgents(nodes []corev1.Node) []agent {
+func k3sAgents(nodes []*corev1.Node) []agent {
 	var agents []agent
 	for _, node := range nodes {
 		args, version := node.Annotations["k3s.io/node-args"], node.Status.NodeInfo.KubeletVersion

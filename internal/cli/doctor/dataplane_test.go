@@ -115,7 +115,7 @@ func TestDataplaneSettings(t *testing.T) {
 		config := corev1.Volume{VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{}}}
 		config.ConfigMap.Name = "kube-proxy"
 		pod := corev1.PodSpec{Containers: tc.containers, Volumes: []corev1.Volume{config}}
-		agents := append(k3sAgents([]corev1.Node{node}), checkerWith(t, tc.objects).agentsIn(t.Context(), "kube-system", &pod)...)
+		agents := append(k3sAgents([]*corev1.Node{&node}), checkerWith(t, tc.objects).agentsIn(t.Context(), "kube-system", &pod)...)
 		got := judgeDataplanes(agents)
 		expect(t, tc.name, got, tc.status, tc.text)
 		if strings.HasPrefix(got.Fix, "upgrade") && !strings.HasSuffix(got.Fix, "upgrade the cluster") {

@@ -80,7 +80,7 @@ type checker struct {
 	Options
 	client   kubernetes.Interface
 	services []*corev1.Service
-	nodes    []corev1.Node
+	nodes    []*corev1.Node
 	// release is nil when there is none. cfg is then the default, as it is when the release's is invalid.
 	release  *kube.Release
 	cfg      *config.Config

@@ -55,7 +55,7 @@ func TestProviderDetection(t *testing.T) {
 		}
 		c := &checker{cfg: cfg}
 		for id := range strings.FieldsSeq(tc.providerIDs) {
-			c.nodes = append(c.nodes, corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
+			c.nodes = append(c.nodes, &corev1.Node{Spec: corev1.NodeSpec{ProviderID: id}})
 		}
 		c.detected = cluster.Detect(cfg.Providers(), c.nodes)
 		expect(t, tc.config+" on "+tc.providerIDs, c.checkProvider(t.Context()), tc.status, tc.text)
@@ -63,20 +63,20 @@ func TestProviderDetection(t *testing.T) {
 }
 
 func TestNodesFailOnlyWhenNoBackendIsLeft(t *testing.T) {
-	good := corev1.Node{Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP}}}}
-	bare := corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "bare"}}
-	excluded := corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: ""}}}
-	joining := good
+	good := &corev1.Node{Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP}}}}
+	bare := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "bare"}}
+	excluded := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: ""}}}
+	joining := good.DeepCopy()
 	joining.Name, joining.Spec.Taints = "joining", []corev1.Taint{{Key: uninitializedTaint}}
 	for _, tc := range []struct {
-		nodes  []corev1.Node
+		nodes  []*corev1.Node
 		status Status
 		text   string
 	}{
-		{[]corev1.Node{good, excluded}, Pass, "every node"},
-		{[]corev1.Node{good, joining}, Warn, "still uninitialized: joining"},
-		{[]corev1.Node{bare, joining, excluded}, Fail, "no InternalIP: bare"},
-		{[]corev1.Node{excluded}, Warn, "no backends"},
+		{[]*corev1.Node{good, excluded}, Pass, "every node"},
+		{[]*corev1.Node{good, joining}, Warn, "still uninitialized: joining"},
+		{[]*corev1.Node{bare, joining, excluded}, Fail, "no InternalIP: bare"},
+		{[]*corev1.Node{excluded}, Warn, "no backends"},
 		{nil, Unknown, "no nodes"},
 	} {
 		expect(t, tc.text, (&checker{nodes: tc.nodes}).checkNodes(t.Context()), tc.status, tc.text)

@@ -4,6 +4,7 @@ package handover
 import (
 	"context"
 	"fmt"
+	"log"
 	"slices"
 	"time"
 
@@ -31,8 +32,8 @@ type Options struct {
 	DryRun bool
 	// Timeout bounds the wait for one Service's syncs.
 	Timeout time.Duration
-	// Progress is told of each Service before its syncs. Several may call it at once.
-	Progress func(Service)
+	// Progress is told of each Service before its syncs.
+	Progress *log.Logger
 }
 
 // Result says whether the vendor has taken a Service over.

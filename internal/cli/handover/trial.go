@@ -58,7 +58,7 @@ func (t *trial) run(ctx context.Context) (Service, error) {
 	case t.DryRun:
 		err, answer.Message = t.rehearse(ctx), "would make the cloud controller sync twice, and see what it writes"
 	default:
-		t.Progress(answer)
+		t.Progress.Printf("Syncing %s/%s", answer.Namespace, answer.Name)
 		if err = t.try(ctx); err == nil {
 			answer.Result, answer.Message = Done, "the cloud controller sets Proxy by itself, so lbshim does not hold it"
 		}

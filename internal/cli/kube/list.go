@@ -29,12 +29,9 @@ func List[Item runtime.Object, Page runtime.Object](
 }
 
 // Nodes returns every node, without its list of images and its field managers, which are most of its size.
-func Nodes(ctx context.Context, client kubernetes.Interface) ([]corev1.Node, error) {
-	var nodes []corev1.Node
-	_, err := List(ctx, client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) bool {
+func Nodes(ctx context.Context, client kubernetes.Interface) ([]*corev1.Node, error) {
+	return List(ctx, client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) bool {
 		node.Status.Images, node.ManagedFields = nil, nil
-		nodes = append(nodes, *node)
-		return false
+		return true
 	})
-	return nodes, err
 }

@@ -37,11 +37,7 @@ func assignments(node *yaml.Node, key string) *yaml.Node {
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
 func pointerPath(pointer string) []string {
-	path := strings.Split(strings.TrimPrefix(pointer, "/"), "/")
-	for i := range path {
-		path[i] = pointerEscapes.Replace(path[i])
-	}
-	return path
+	return splitPath(strings.TrimPrefix(pointer, "/"), "/", pointerEscapes)
 }
 
 var (
@@ -50,10 +46,12 @@ var (
 )
 
 // helmPath cuts a name at the dots that have no backslash before them.
-func helmPath(name string) []string {
-	path := strings.Split(hideDots.Replace(name), ".")
+func helmPath(name string) []string { return splitPath(hideDots.Replace(name), ".", revealDots) }
+
+func splitPath(text, separator string, unescape *strings.Replacer) []string {
+	path := strings.Split(text, separator)
 	for i := range path {
-		path[i] = revealDots.Replace(path[i])
+		path[i] = unescape.Replace(path[i])
 	}
 	return path
 }

@@ -113,8 +113,8 @@ func (f *File) report(errs ...error) {
 }
 
 func (f *File) asProblem(err error) Problem {
-	var problem Problem
-	if !errors.As(err, &problem) {
+	problem, ok := errors.AsType[Problem](err)
+	if !ok {
 		problem.Line, problem.Message = cutLine(err.Error())
 	}
 	problem.File = f.Name

@@ -132,7 +132,7 @@ func (r *pathReader) walk(root, folder, real string) (found bool) {
 			r.links = append(r.links, path)
 		case entry.IsDir():
 			found = r.walk(root, path, filepath.Join(real, name)) || found
-		case entry.Type().IsRegular() && hasExtension(name):
+		case entry.Type().IsRegular() && HasExtension(name):
 			found = true
 			r.addFile(root, path, filepath.Join(real, name))
 		}
@@ -143,7 +143,7 @@ func (r *pathReader) walk(root, folder, real string) (found bool) {
 func (r *pathReader) follow(root, realRoot, link string) (found bool) {
 	info, err := os.Stat(link)
 	switch real := realPath(link); {
-	case (err != nil || !info.IsDir()) && !hasExtension(link):
+	case (err != nil || !info.IsDir()) && !HasExtension(link):
 	case r.options.Excludes(root, link):
 		r.skip(link, SkipExcluded)
 	case err != nil:
@@ -159,7 +159,8 @@ func (r *pathReader) follow(root, realRoot, link string) (found bool) {
 	return false
 }
 
-func hasExtension(name string) bool {
+// HasExtension reports whether a file of this name is read when it is found in a folder.
+func HasExtension(name string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
 }
 

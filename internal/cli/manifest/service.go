@@ -57,12 +57,10 @@ func (s *Service) recordLines(node *yaml.Node, path string, depth int) {
 		s.lines[field] = key.Line
 		s.recordLines(value, field, depth+1)
 	}
-	if node.Kind == yaml.SequenceNode {
-		for i, item := range node.Content {
-			field := path + "[" + strconv.Itoa(i) + "]"
-			s.lines[field] = item.Line
-			s.recordLines(item, field, depth+1)
-		}
+	for i, item := range items(node) {
+		field := path + "[" + strconv.Itoa(i) + "]"
+		s.lines[field] = item.Line
+		s.recordLines(item, field, depth+1)
 	}
 }
 

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,12 +22,7 @@ var variableMarks = []string{"${", "{{", "$(", "ENC[", "<path:"}
 
 // HasVariable reports whether a value is filled in later, in whole or in part.
 func HasVariable(text string) bool {
-	for _, mark := range variableMarks {
-		if strings.Contains(text, mark) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(variableMarks, func(mark string) bool { return strings.Contains(text, mark) })
 }
 
 // takeVariables lists a Service's variables. It empties those that could not be decoded, or would mislead.

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,14 +39,7 @@ func (r *reader) readRelease(ctx context.Context) error {
 }
 
 func (r *reader) chooseConfig(context.Context) error {
-	switch {
-	case r.Config != nil:
-		r.cfg = r.Config
-	case r.running != nil:
-		r.cfg = r.running
-	default:
-		r.cfg = config.Default()
-	}
+	r.cfg = cmp.Or(r.Config, r.running, config.Default())
 	if r.Provider != "" {
 		var err error
 		if r.cfg, err = r.cfg.WithProvider(r.Provider); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/ipam"
+	"github.com/lbshim/lbshim/internal/ipmode"
 	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
@@ -58,11 +59,16 @@ func (s *snapshot) isGuess(svc *corev1.Service, rule string) bool {
 	})
 }
 
-func (s *snapshot) judge(svc *corev1.Service, index provider.PeerIndex) ([]finding.Finding, []Violation) {
+func (s *snapshot) judge(
+	svc *corev1.Service, index provider.PeerIndex, decision ipmode.Decision,
+) ([]finding.Finding, []Violation) {
 	req := s.request(svc)
 	req.Peers = index.Of(svc, req.Selection)
-	findings := admission.StoredFindings(s.cfg, req)
-	findings = append(findings, req.Scope(s.cfg).Apply(ipam.UnmetReservations(s.cfg, svc, req.Selection))...)
+	unweighed := ipam.UnmetReservations(s.cfg, svc, req.Selection)
+	if bypass, found := ipmode.Bypass(decision, svc); found {
+		unweighed = append(unweighed, bypass)
+	}
+	findings := append(admission.StoredFindings(s.cfg, req), req.Scope(s.cfg).Apply(unweighed)...)
 	for _, v := range s.overQuota[svc] {
 		findings = append(findings, v.Finding)
 	}

@@ -2,15 +2,13 @@ package status
 
 import (
 	"context"
-	"slices"
 
-	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/ipam"
 )
 
 func (r *reader) readPools(ctx context.Context) error {
-	if r.partial || !slices.ContainsFunc(r.cfg.Pools, func(pool config.Pool) bool { return pool.Allocates() }) {
+	if r.partial || !ipam.Needed(r.cfg) {
 		return nil
 	}
 	var err error

@@ -124,8 +124,7 @@ func (s *snapshot) describe(svc *corev1.Service, index provider.PeerIndex) Servi
 		IPMode: ipmode.Current(svc), Reason: decision.Reason, Message: decision.Message,
 		SetBy: s.setter(svc), Unchecked: s.unchecked(svc, selection),
 	}
-	described.Findings, described.Violations = s.judge(svc, index)
-	described.Findings = s.withBypass(described.Findings, decision, svc)
+	described.Findings, described.Violations = s.judge(svc, index, decision)
 	if selection.Provider != nil {
 		described.Provider, described.RewritesIPMode = selection.Provider.Name(), selection.Provider.RewritesIPMode()
 	}

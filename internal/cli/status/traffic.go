@@ -8,7 +8,6 @@ import (
 
 	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/finding"
-	"github.com/lbshim/lbshim/internal/ipmode"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -21,18 +20,8 @@ func (r *reader) readNodeAddresses(ctx context.Context) error {
 	if kube.LacksPermission(err) {
 		return nil
 	}
-	for i := range nodes {
-		r.nodes = append(r.nodes, &nodes[i])
-	}
+	r.nodes = nodes
 	return err
-}
-
-func (s *snapshot) withBypass(findings []finding.Finding, decision ipmode.Decision, svc *corev1.Service) []finding.Finding {
-	if bypass, found := ipmode.Bypass(decision, svc); found {
-		findings = append(findings, s.request(svc).Scope(s.cfg).Apply([]finding.Finding{bypass})...)
-		finding.Sort(findings)
-	}
-	return findings
 }
 
 // noteTraffic spells out what a table only counts: the fault, and source ranges that would spoil its cure.

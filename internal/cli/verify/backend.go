@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -138,23 +139,16 @@ func describe(a probe.Attempt) string {
 	case len(a.Reply) > 0:
 		return "the reply " + finding.Quote(string(a.Reply))
 	}
-	switch a.Outcome {
-	case probe.Forbidden:
-		return "no call, as the probe refuses loopback, link-local and other special addresses"
-	case probe.NoName:
-		return "no address from the cluster's DNS"
-	case probe.NoRoute:
-		return "no route from the pod"
-	case probe.Refused:
-		return "a refused connection"
-	case probe.Unreachable:
-		return "no connection"
-	case probe.Declined:
-		return "a TLS alert, as for a missing server name or client certificate"
-	case probe.Closed:
-		return "a closed connection"
-	case probe.Silent:
-		return "a connection but no reply"
-	}
-	return "a reply in another protocol"
+	return cmp.Or(outcomeWords[a.Outcome], "a reply in another protocol")
+}
+
+var outcomeWords = map[probe.Outcome]string{
+	probe.Forbidden:   "no call, as the probe refuses loopback, link-local and other special addresses",
+	probe.NoName:      "no address from the cluster's DNS",
+	probe.NoRoute:     "no route from the pod",
+	probe.Refused:     "a refused connection",
+	probe.Unreachable: "no connection",
+	probe.Declined:    "a TLS alert, as for a missing server name or client certificate",
+	probe.Closed:      "a closed connection",
+	probe.Silent:      "a connection but no reply",
 }

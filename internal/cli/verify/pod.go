@@ -46,9 +46,9 @@ func (r *runner) runPod(ctx context.Context, namespace string, targets []probe.T
 		return nil, fmt.Errorf("cannot make the probe's pod: %w", err)
 	}
 	if len(created.Spec.Containers) > 1 {
-		r.Progress(namespace, "the cluster has added a sidecar to the probe's pod, which may change what it sees")
+		r.Progress.Printf("%s: the cluster has added a sidecar to the probe's pod, which may change what it sees", namespace)
 	}
-	r.Progress(namespace, fmt.Sprintf("calling from pod %s; addresses: %d", pod.Name, len(targets)))
+	r.Progress.Printf("%s: calling from pod %s; addresses: %d", namespace, pod.Name, len(targets))
 	message, err := r.await(ctx, pod)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (r *runner) await(ctx context.Context, pod *corev1.Pod) (string, error) {
 		}
 		// An autoscaler may yet add a node.
 		if why := unscheduled(present); why != told && why != "" {
-			r.Progress(pod.Namespace, "waiting, as "+why)
+			r.Progress.Printf("%s: waiting, as %s", pod.Namespace, why)
 			told = why
 		}
 		select {

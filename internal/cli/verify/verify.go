@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"slices"
 	"time"
 
@@ -30,8 +31,8 @@ type Options struct {
 	Image, PullSecret string
 	// Timeout is for one pod, from its creation to its results.
 	Timeout time.Duration
-	// Progress is called from several goroutines.
-	Progress func(namespace, step string)
+	// Progress is told of each pod's steps.
+	Progress *log.Logger
 }
 
 type runner struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -92,8 +93,7 @@ type Attempt struct {
 
 // Connected reports whether the TCP connection was made.
 func (a Attempt) Connected() bool {
-	return a.Handshake || a.Outcome == HTTP || a.Outcome == Other || a.Outcome == Declined || a.Outcome == Closed ||
-		a.Outcome == Silent
+	return a.Handshake || slices.Contains([]Outcome{HTTP, Other, Declined, Closed, Silent}, a.Outcome)
 }
 
 // Pair is an HTTP request, in the clear and inside TLS.
