@@ -111,6 +111,18 @@ func TestAnAcceptedDisruptionDoesNotAskToBeAccepted(t *testing.T) {
 	}
 }
 
+// The first release documents that any text accepts, so "false" has to.
+func TestAnAcceptanceThatReadsAsARefusalSaysSo(t *testing.T) {
+	for value, want := range map[string]bool{"false": true, "No": true, "true": false, "move": false} {
+		c := &cluster{cfg: parseConfig(t, enforcing("metallb", ""))}
+		c.write(t, newService(settings{ipPool: "one"}))
+		got := c.write(t, edited(c.stored, settings{ipPool: "two", api.AnnotationAllowDisruption: value}))
+		if got.Denied() || len(got.Warnings) != 1 || strings.Contains(got.Warnings[0].Message, "any text accepts") != want {
+			t.Errorf("%s: got %+v", value, got)
+		}
+	}
+}
+
 func TestForbiddenKeysAreOpenToLbshimAlone(t *testing.T) {
 	rule := enforcing("hetzner", `{defaults: {l4Mode: true}, forbidAnnotations: ["load-balancer.hetzner.cloud/*", lbshim.io/applied]}`)
 	forged := `{"intents":{"l4-mode":{"default":"false","value":"false","wrote":{"` + hzProtocol + `":"http"}}},"version":1}`

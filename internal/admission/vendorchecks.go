@@ -60,7 +60,7 @@ func faultOf(svc *corev1.Service, f finding.Finding) finding.Finding {
 // addChange adds a finding on what an update brings. It accepts a disruption only in the update that adds or changes
 // allow-disruption, so that an annotation left in a manifest does not accept the next accident too.
 func (v *validation) addChange(f finding.Finding) {
-	_, present := v.svc.Annotations[api.AnnotationAllowDisruption]
+	text, present := v.svc.Annotations[api.AnnotationAllowDisruption]
 	accepted := false
 	switch {
 	case !present || f.Code != provider.CodeDisruptive && f.Code != codeTypeChange:
@@ -72,6 +72,10 @@ func (v *validation) addChange(f finding.Finding) {
 			f.Message = f.Message[:at]
 		}
 		f.Message, accepted = "accepted by "+api.AnnotationAllowDisruption+": "+f.Message, true
+		// The first release promises that any text accepts.
+		if slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(text)) {
+			f.Message += " (any text accepts, " + finding.Quote(text) + " too; to refuse, leave the annotation out)"
+		}
 	}
 	f, mode := v.scope.Weigh(f)
 	if accepted {
