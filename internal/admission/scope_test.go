@@ -123,6 +123,21 @@ func TestFindingsHaveTheirOwnModes(t *testing.T) {
 	})
 }
 
+func TestAChangeOfTypeAdvisesOnlyWhatThePolicyAllows(t *testing.T) {
+	const forbids = "rules: [{name: a, forbidAnnotations: [lbshim.io/allow-*]}]"
+	for policy, want := range map[string]string{
+		"":      "keep the type, or accept that with lbshim.io/allow-disruption",
+		forbids: "keep the type, as the policy forbids accepting that",
+		forbids + ", exceptions: [{services: [shop/web], rules: [a], until: 2999-01-01, reason: b}]": "lbshim.io/allow-disruption",
+	} {
+		c := &cluster{cfg: parseConfig(t, "policy: {"+policy+"}")}
+		c.store(newService(nil))
+		if got := c.write(t, fixture.With(c.stored, fixture.ClusterIP)).Warnings; len(got) != 1 || !strings.HasSuffix(got[0].Message, want) {
+			t.Errorf("%s: got %v", policy, got)
+		}
+	}
+}
+
 func TestAChangeOfTypeMattersOnlyToALiveLoadBalancer(t *testing.T) {
 	cfg, pending := parseConfig(t, "policy: {findings: {type-change: enforce}}"), fixture.New()
 	live := fixture.With(pending, fixture.At(corev1.LoadBalancerIPModeVIP, "192.0.2.1"))
