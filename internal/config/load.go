@@ -9,13 +9,16 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	goyaml "go.yaml.in/yaml/v3"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
 	"github.com/lbshim/lbshim/internal/textfile"
 )
@@ -93,7 +96,7 @@ func decode(data []byte, cfg *Config) error {
 	}
 	unknown, err := strictjson.UnmarshalStrict(asJSON, cfg)
 	if err != nil {
-		return explainType(err)
+		return explainType(err, asJSON)
 	}
 	if len(unknown) > 0 {
 		causes := make([]string, len(unknown))
@@ -156,19 +159,38 @@ func refuseRepeatedKeys(node *goyaml.Node) error {
 }
 
 // explainType rewords a decoding error in the file's terms rather than Go's.
-func explainType(err error) error {
+func explainType(err error, asJSON []byte) error {
 	var mismatch *json.UnmarshalTypeError
 	if !errors.As(err, &mismatch) {
 		return err
 	}
 	got := map[string]string{"array": "a list", "object": "a map", "bool": "true or false", "string": "text"}[mismatch.Value]
 	want := map[reflect.Kind]string{reflect.Slice: "a list", reflect.Bool: "true or false, unquoted",
-		reflect.String: "text"}[mismatch.Type.Kind()]
+		reflect.String: "text", reflect.Int: "a whole number"}[mismatch.Type.Kind()]
 	advice := ""
 	if want == "text" && mismatch.Value != "array" && mismatch.Value != "object" {
 		advice = ": put the value in quotes"
 	}
-	return fmt.Errorf("%s: got %s, want %s%s", cmp.Or(mismatch.Field, "the config"), cmp.Or(got, "a number"), cmp.Or(want, "a map"), advice)
+	return fmt.Errorf("%s: got %s, want %s%s", pathOf(mismatch, asJSON), cmp.Or(got, "a number"), cmp.Or(want, "a map"), advice)
+}
+
+// pathOf adds the list indexes and map keys, which the decoder's own path leaves out.
+func pathOf(mismatch *json.UnmarshalTypeError, asJSON []byte) string {
+	decoder := jsontext.NewDecoder(bytes.NewReader(asJSON))
+	for decoder.InputOffset() < mismatch.Offset {
+		if _, err := decoder.ReadToken(); err != nil {
+			return mismatch.Field
+		}
+	}
+	path, fields := "", strings.Split(mismatch.Field, ".")
+	for step := range decoder.StackPointer().Tokens() {
+		if slices.Contains(fields, step) {
+			path += "." + step
+		} else {
+			path += "[" + finding.Plain(step) + "]"
+		}
+	}
+	return cmp.Or(strings.TrimPrefix(path, "."), "the config")
 }
 
 func (c *Config) fillDefaults() {
