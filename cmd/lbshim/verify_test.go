@@ -38,6 +38,18 @@ func (o operated) verifyWith(t *testing.T, status string, args ...string) (outco
 	return got, pod
 }
 
+func TestVerifyTellsAMistakeFromAnEmptyResult(t *testing.T) {
+	o := operated{apiserver.New(t, apiserver.Options{})}
+	o.kubectl(t, "create", "service", "clusterip", "inner", "--tcp=80")
+	t.Run("another type", func(t *testing.T) {
+		o.cli(t, "verify", "inner").expectOneLine(t, 1, `the Service "inner" in namespace "default" is of type ClusterIP`)
+		o.cli(t, "verify", "inner", "-n", "kube-public").expectOneLine(t, 1, `no LoadBalancer Service "inner"`)
+	})
+	t.Run("no such namespace", func(t *testing.T) {
+		o.cli(t, "verify", "-n", "mistyped").expectOneLine(t, 1, `namespaces "mistyped" not found`)
+	})
+}
+
 func TestVerifySaysWhyItsPodDidNotRun(t *testing.T) {
 	o := operated{apiserver.New(t, apiserver.Options{})}
 	o.addHetznerNode(t)

@@ -10,8 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/lbshim/lbshim/internal/cli/kube"
@@ -77,12 +75,8 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (Rep
 		return report, fmt.Errorf("%w, so there is nothing to hand over", kube.ErrNotInstalled)
 	case state.Preview:
 		return report, fmt.Errorf("ipMode.action is not patch in %s, so lbshim holds nothing to hand over", state.Release)
-	}
-	if len(state.Services) == 0 && options.Namespace != "" {
-		// A mistyped namespace must not read as one that needs nothing.
-		if _, err := client.CoreV1().Namespaces().Get(ctx, options.Namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			return report, err
-		}
+	case len(state.Services) == 0:
+		return report, kube.RefuseMissingNamespace(ctx, client, options.Namespace)
 	}
 	services := slices.DeleteFunc(state.Services, func(svc status.Service) bool { return !needsProxy(svc) })
 	report.Services = make([]Service, len(services))

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -34,4 +35,15 @@ func Nodes(ctx context.Context, client kubernetes.Interface) ([]*corev1.Node, er
 		node.Status.Images, node.ManagedFields = nil, nil
 		return true
 	})
+}
+
+// RefuseMissingNamespace keeps a mistyped namespace from reading as an empty one. All namespaces pass,
+// and so does one that the user may not read.
+func RefuseMissingNamespace(ctx context.Context, client kubernetes.Interface, namespace string) error {
+	if namespace != metav1.NamespaceAll {
+		if _, err := client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	return nil
 }

@@ -42,6 +42,8 @@ type reader struct {
 	report  Report
 	// otherTypes are the Services that are not LoadBalancers.
 	otherTypes map[types.UID]bool
+	// namedType is that of the one Service that was asked about, if it exists.
+	namedType corev1.ServiceType
 }
 
 // Run reads the cluster and writes nothing.
@@ -57,6 +59,10 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (*Re
 		}
 	}
 	r.report.Services = r.describeAll(r.asked)
+	if r.namedType != "" && len(r.report.Services) == 0 {
+		return nil, fmt.Errorf("the Service %q in namespace %q is of type %s, so it has no load balancer",
+			r.Name, r.Namespace, r.namedType)
+	}
 	if r.Name != "" && len(r.report.Services) == 0 {
 		return nil, fmt.Errorf("there is no LoadBalancer Service %q in namespace %q", r.Name, r.Namespace)
 	}
@@ -102,6 +108,9 @@ func (r *reader) readServices(ctx context.Context) error {
 	list := func(namespace string) ([]*corev1.Service, error) {
 		return kube.List(ctx, r.client.CoreV1().Services(namespace).List, metav1.ListOptions{}, func(svc *corev1.Service) bool {
 			r.otherTypes[svc.UID] = svc.Spec.Type != corev1.ServiceTypeLoadBalancer
+			if r.Name != "" && r.asked(svc) {
+				r.namedType = svc.Spec.Type
+			}
 			return !r.otherTypes[svc.UID]
 		})
 	}

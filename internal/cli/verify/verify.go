@@ -50,7 +50,7 @@ func Run(ctx context.Context, client kubernetes.Interface, options Options) (*Re
 	}
 	report := &Report{Services: []Service{}, Problems: []Problem{}}
 	if len(state.Services) == 0 {
-		return report, nil
+		return report, kube.RefuseMissingNamespace(ctx, client, options.Namespace)
 	}
 	r := &runner{Options: options, client: client, installed: state.Installed}
 	if r.image, err = chooseImage(ctx, client, options, state.Release); err != nil {
