@@ -35,6 +35,7 @@ func newController(ctx context.Context, p *patcher) *controller {
 		patcher: p,
 		queue:   workqueue.NewTypedRateLimitingQueue(retries),
 		events:  newEvents(ctx, p.Client, p.Log),
+		history: histories{byName: map[cache.ObjectName]*history{}},
 		edits:   edits{byUID: map[types.UID]edit{}},
 	}
 }

@@ -68,9 +68,6 @@ func (h *histories) of(svc *corev1.Service) *history {
 	if known := h.byName[name]; known != nil && known.uid == svc.UID {
 		return known
 	}
-	if h.byName == nil {
-		h.byName = map[cache.ObjectName]*history{}
-	}
 	h.byName[name] = &history{uid: svc.UID}
 	return h.byName[name]
 }

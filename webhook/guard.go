@@ -19,7 +19,7 @@ type guard struct {
 	next     http.Handler
 	inFlight *inFlight
 	log      *slog.Logger
-	metrics  *hookMetrics
+	observe  func(result, time.Duration)
 }
 
 // exchange carries a review's objects past kubewebhook's handler to the hook, and the result back.
@@ -41,7 +41,7 @@ func (g *guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			g.log.Error("review panicked", "cause", fmt.Sprint(cause), "stack", string(debug.Stack()))
 			http.Error(w, "lbshim failed on this review; its log has the cause", http.StatusInternalServerError)
 		}
-		g.metrics.observe(current.result, time.Since(start))
+		g.observe(current.result, time.Since(start))
 	}()
 
 	leave, err := g.inFlight.enter(r.Context(), r.ContentLength)

@@ -47,7 +47,7 @@ func NewHandler(options Options) (http.Handler, error) {
 			return nil, fmt.Errorf("set up %s: %w", hook.path, err)
 		}
 		mux.Handle("POST "+hook.path, &guard{
-			next: handler, inFlight: queues[hook.path], log: hook.log, metrics: metrics.of(hook.ID()),
+			next: handler, inFlight: queues[hook.path], log: hook.log, observe: metrics.of(hook.ID()),
 		})
 	}
 	return mux, nil

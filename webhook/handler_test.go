@@ -135,7 +135,7 @@ func TestAPanicIsACountedError(t *testing.T) {
 	e := &edge{registry: prometheus.NewRegistry()}
 	e.Handler = &guard{
 		next:     http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("bug") }),
-		inFlight: newInFlight(), log: slog.New(slog.DiscardHandler), metrics: newMetrics(e.registry).of("validate"),
+		inFlight: newInFlight(), log: slog.New(slog.DiscardHandler), observe: newMetrics(e.registry).of("validate"),
 	}
 	if got := e.post(api.PathValidate, reviewOf(t, api.PathValidate, ingressService(t))); got.Code != http.StatusInternalServerError || e.count(t, resultError) != 1 {
 		t.Errorf("got %d %s", got.Code, got.Body)

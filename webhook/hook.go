@@ -6,26 +6,21 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/slok/kubewebhook/v2/pkg/model"
 	admissionv1 "k8s.io/api/admission/v1"
-	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/jsonpatch"
 )
 
-// request is a create or an update of a Service.
+// request is a create or an update of a Service. On the status path Old has only its status, which is all that is read there.
 type request struct {
-	service *corev1.Service
-	// old is nil on a create. On the status path it has only its status, which is all that is read there.
-	old *corev1.Service
-	// status is set for a write to services/status.
-	status bool
-	user   authenticationv1.UserInfo
+	admission.Request
 	dryRun bool
 }
 
@@ -92,26 +87,26 @@ func (h *hook) judge(ctx context.Context, review *model.AdmissionReview) (verdic
 		return verdict{}, err
 	}
 	answer, err := h.review(ctx, req)
-	if _, probing := req.service.Annotations[api.AnnotationProbe]; probing && req.dryRun {
+	if _, probing := req.Service.Annotations[api.AnnotationProbe]; probing && req.dryRun {
 		answer.warnings = append(answer.warnings, api.ProbeWarning(h.path))
 	}
 	return answer, err
 }
 
 func (h *hook) decode(review *model.AdmissionReview, sent objects) (req *request, err error) {
-	req = &request{user: review.UserInfo, dryRun: review.DryRun}
+	req = &request{Request: admission.Request{User: review.UserInfo, Now: time.Now()}, dryRun: review.DryRun}
 	if original, ok := review.OriginalAdmissionReview.(*admissionv1.AdmissionReview); ok {
-		req.status = original.Request.SubResource == "status"
+		req.ViaStatus = original.Request.SubResource == "status"
 	}
-	if req.service, err = decodeService(sent.current, review.Namespace); err != nil {
+	if req.Service, err = decodeService(sent.current, review.Namespace); err != nil {
 		return nil, fmt.Errorf("read request.object: %w", err)
 	}
 	switch {
 	case review.Operation != model.OperationUpdate:
 	case h.path == api.PathMutateStatus:
-		req.old, err = decodeStatus(sent.old)
+		req.Old, err = decodeStatus(sent.old)
 	default:
-		req.old, err = decodeService(sent.old, review.Namespace)
+		req.Old, err = decodeService(sent.old, review.Namespace)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read request.oldObject: %w", err)

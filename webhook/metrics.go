@@ -60,21 +60,14 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 	return m
 }
 
-type hookMetrics struct {
-	reviews  map[result]prometheus.Counter
-	duration prometheus.Observer
-}
-
 // of starts every series at zero, so that an alert sees the first error as an increase.
-func (m *metrics) of(webhook string) *hookMetrics {
-	hook := &hookMetrics{reviews: map[result]prometheus.Counter{}, duration: m.duration.WithLabelValues(webhook)}
+func (m *metrics) of(webhook string) (observe func(result, time.Duration)) {
+	reviews, duration := map[result]prometheus.Counter{}, m.duration.WithLabelValues(webhook)
 	for _, r := range allResults {
-		hook.reviews[r] = m.reviews.WithLabelValues(webhook, string(r))
+		reviews[r] = m.reviews.WithLabelValues(webhook, string(r))
 	}
-	return hook
-}
-
-func (m *hookMetrics) observe(r result, took time.Duration) {
-	m.reviews[r].Inc()
-	m.duration.Observe(took.Seconds())
+	return func(r result, took time.Duration) {
+		reviews[r].Inc()
+		duration.Observe(took.Seconds())
+	}
 }

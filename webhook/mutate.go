@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,30 +16,28 @@ var errNotSynced = errors.New("the caches are not synced yet, so the provider an
 
 // mutate translates intents and applies defaults. It never denies: validate does.
 func (r *reviewer) mutate(ctx context.Context, req *request) (verdict, error) {
-	asked, relevant, err := r.admission(ctx, req)
-	if !relevant {
+	if relevant, err := r.complete(ctx, req); !relevant {
 		return verdict{}, err
 	}
-	mutation := r.assignAddress(ctx, req, admission.Mutate(r.Config, asked))
-	return verdict{patch: patchFor(req.service, mutation.Service), warnings: lines(mutation.Warnings)}, nil
+	mutation := r.assignAddress(ctx, req, admission.Mutate(r.Config, req.Request))
+	return verdict{patch: patchFor(req.Service, mutation.Service), warnings: lines(mutation.Warnings)}, nil
 }
 
-// admission gathers what the core needs. Without it the review fails, as if lbshim were down,
+// complete adds what the core needs from the cluster. Without it the review fails, as if lbshim were down,
 // so the registration decides: closed wherever an intent, a default or an enforced rule applies.
-func (r *reviewer) admission(ctx context.Context, req *request) (asked admission.Request, relevant bool, err error) {
-	asked = admission.Request{Service: req.service, Old: req.old, User: req.user, ViaStatus: req.status, Now: time.Now()}
+func (r *reviewer) complete(ctx context.Context, req *request) (relevant bool, err error) {
 	synced := r.View.Synced()
-	asked.Selection = r.View.Select(req.service)
-	if admission.Skip(r.Config, asked) {
-		return asked, false, nil
+	req.Selection = r.View.Select(req.Service)
+	if admission.Skip(r.Config, req.Request) {
+		return false, nil
 	}
 	if !synced {
-		return asked, false, errNotSynced
+		return false, errNotSynced
 	}
-	if asked.NamespaceLabels, err = r.View.NamespaceLabels(ctx, req.service.Namespace); err == nil {
-		asked.GatewayNamespaceLabels, err = r.View.GatewayNamespaceLabels(ctx, req.service)
+	if req.NamespaceLabels, err = r.View.NamespaceLabels(ctx, req.Service.Namespace); err == nil {
+		req.GatewayNamespaceLabels, err = r.View.GatewayNamespaceLabels(ctx, req.Service)
 	}
-	return asked, err == nil, err
+	return err == nil, err
 }
 
 // patchFor has one operation for each setting that differs.

@@ -9,7 +9,7 @@ import (
 )
 
 func (req *request) claim() ipam.Request {
-	return ipam.Request{Service: req.service, Old: req.old, DryRun: req.dryRun}
+	return ipam.Request{Service: req.Service, Old: req.Old, DryRun: req.dryRun}
 }
 
 // assignAddress leaves the Service without one when it fails, and validation then denies it.
@@ -23,20 +23,20 @@ func (r *reviewer) assignAddress(ctx context.Context, req *request, mutation adm
 		mutation, err = mutation.Assign(addresses...)
 	}
 	if err != nil {
-		r.Log.Error("no address reserved", "namespace", finding.Plain(req.service.Namespace), "name",
-			finding.Plain(req.service.Name), "error", err)
+		r.Log.Error("no address reserved", "namespace", finding.Plain(req.Service.Namespace), "name",
+			finding.Plain(req.Service.Name), "error", err)
 	}
 	return mutation
 }
 
 // bindAddresses adds the pools' denials to a verdict. Only an otherwise allowed request binds.
 // They deny a cloud controller's creates too, which would otherwise come up on a wrong or shared address.
-func (r *reviewer) bindAddresses(ctx context.Context, req *request, asked admission.Request, judged admission.Verdict) admission.Verdict {
+func (r *reviewer) bindAddresses(ctx context.Context, req *request, judged admission.Verdict) admission.Verdict {
 	if r.Pools == nil {
 		return judged
 	}
 	claim := req.claim()
-	claim.Scope = asked.Scope(r.Config)
+	claim.Scope = req.Scope(r.Config)
 	if judged.Unserved != nil {
 		judged = judged.WithPoolDenials(r.Pools.Unmet(ctx, claim, judged.Unserved))
 	}

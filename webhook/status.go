@@ -11,11 +11,10 @@ import (
 
 // mutateStatus corrects a status write in flight, so that the cloud controller's VIP is never stored.
 func (r *reviewer) mutateStatus(_ context.Context, req *request) (verdict, error) {
-	stored := req.old
-	if stored == nil {
+	if req.Old == nil {
 		return verdict{}, nil
 	}
-	change := ipmode.PlanInFlight(r.decide, stored, req.service)
+	change := ipmode.PlanInFlight(r.decide, req.Old, req.Service)
 	return verdict{patch: change.Patch(time.Now())}, nil
 }
 

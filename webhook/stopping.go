@@ -29,8 +29,8 @@ func closeConnectionsAfter(ctx context.Context, next http.Handler) http.Handler 
 // the old replicas still hold connections, and they would deny a new pool or take it for one of the provider's.
 func (r *reviewer) unlessOutdated(review reviewFunc) reviewFunc {
 	return func(ctx context.Context, req *request) (verdict, error) {
-		name, named := req.service.Annotations[api.AnnotationIPPool]
-		isNew := named && (req.old == nil || req.old.Annotations[api.AnnotationIPPool] != name)
+		name, named := req.Service.Annotations[api.AnnotationIPPool]
+		isNew := named && (req.Old == nil || req.Old.Annotations[api.AnnotationIPPool] != name)
 		if _, known := r.Config.Pool(name); isNew && !known && ctx.Value(stoppingKey{}) != nil {
 			return verdict{}, errRetryElsewhere
 		}

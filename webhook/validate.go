@@ -20,20 +20,19 @@ const maxLines = 20
 
 // validate is the source of every denial.
 func (r *reviewer) validate(ctx context.Context, req *request) (verdict, error) {
-	asked, relevant, err := r.admission(ctx, req)
-	if !relevant {
+	if relevant, err := r.complete(ctx, req); !relevant {
 		return verdict{}, err
 	}
-	asked.Peers = r.peers(asked.Selection.Provider)
-	if asked.NeedsNodes() {
-		asked.Nodes = r.View.Nodes()
+	req.Peers = r.peers(req.Selection.Provider)
+	if req.NeedsNodes() {
+		req.Nodes = r.View.Nodes()
 	}
-	judged := admission.Validate(r.Config, asked)
-	if judged.Denied() && admission.MayBeControllers(r.Config, asked) && r.hasControllerRights(ctx, req) {
+	judged := admission.Validate(r.Config, req.Request)
+	if judged.Denied() && admission.MayBeControllers(r.Config, req.Request) && r.hasControllerRights(ctx, req) {
 		return verdict{}, nil
 	}
-	if req.service.Spec.Type == corev1.ServiceTypeLoadBalancer {
-		judged = r.bindAddresses(ctx, req, asked, judged)
+	if req.Service.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		judged = r.bindAddresses(ctx, req, judged)
 	}
 
 	r.logFindings(ctx, req, "denied", judged.Denials)
@@ -43,8 +42,8 @@ func (r *reviewer) validate(ctx context.Context, req *request) (verdict, error) 
 
 // hasControllerRights is false when the API server does not say: the denial stands, and a controller tries again.
 func (r *reviewer) hasControllerRights(ctx context.Context, req *request) bool {
-	user := finding.Plain(req.user.Username)
-	has, err := r.View.HasControllerRights(ctx, req.user, req.service.Namespace)
+	user := finding.Plain(req.User.Username)
+	has, err := r.View.HasControllerRights(ctx, req.User, req.Service.Namespace)
 	if err != nil {
 		r.Log.Error("cannot tell whether the user is a cloud controller", "user", user, "error", err)
 	} else if has {
@@ -65,9 +64,9 @@ func (r *reviewer) logFindings(ctx context.Context, req *request, outcome string
 		return
 	}
 	r.Log.LogAttrs(ctx, slog.LevelInfo, outcome,
-		slog.String("namespace", finding.Plain(req.service.Namespace)),
-		slog.String("name", finding.Plain(cmp.Or(req.service.Name, req.service.GenerateName))),
-		slog.String("user", finding.Plain(req.user.Username)),
+		slog.String("namespace", finding.Plain(req.Service.Namespace)),
+		slog.String("name", finding.Plain(cmp.Or(req.Service.Name, req.Service.GenerateName))),
+		slog.String("user", finding.Plain(req.User.Username)),
 		slog.Bool("dryRun", req.dryRun),
 		slog.Any("findings", lines(findings)))
 }

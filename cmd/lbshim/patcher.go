@@ -28,13 +28,7 @@ func newPatcherCommand() *cobra.Command {
 		Short:   "Repair ipMode on stored Services (the chart runs this)",
 		Example: "  lbshim patcher --config config.yaml --kubeconfig kubeconfig --namespace lbshim",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := flags.newProcess("patcher", cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			return flags.run(cmd.Context(), p)
-		},
+		RunE:    flags.inProcess(flags.run),
 	}
 	flags.register(cmd.Flags(), ":8081")
 	cmd.Flags().DurationVar(&flags.gracePeriod, "claim-grace-period", ipam.DefaultGracePeriod,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -46,6 +47,16 @@ type process struct {
 	metrics   *prometheus.Registry
 
 	metricsListen string
+}
+
+func (f *serveFlags) inProcess(run func(context.Context, *process) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		p, err := f.newProcess(cmd.Name(), cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), p)
+	}
 }
 
 func (f *serveFlags) newProcess(component string, logs io.Writer) (p *process, err error) {

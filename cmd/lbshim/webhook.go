@@ -27,13 +27,7 @@ func newWebhookCommand() *cobra.Command {
 		Short:   "Serve the admission webhooks (the chart runs this)",
 		Example: "  lbshim webhook --config config.yaml --kubeconfig kubeconfig --tls-cert-file tls.crt --tls-key-file tls.key",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := flags.newProcess("webhook", cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			return flags.run(cmd.Context(), p)
-		},
+		RunE:    flags.inProcess(flags.run),
 	}
 	flags.register(cmd.Flags(), ":8080")
 	flags.certs.register(cmd.Flags())

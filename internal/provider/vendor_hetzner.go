@@ -174,12 +174,10 @@ func checkHetznerNetwork(s service, out *report) {
 		out.notef(codeNoEffect, hzNetworkZone, "%s wins over this key; keep one of them", hzLocation)
 	}
 	ip, okIP := parseAddress(s.get(hzPrivateIP))
-	if subnet := s.get(hzPrivateSubnet); okIP && subnet != "" {
-		if prefix, err := netip.ParsePrefix(subnet); err == nil && !prefix.Contains(ip) {
-			out.warnf(codeInvalidCombination, hzPrivateIP,
-				"%s is outside %s, the range in %s, so attaching is likely to fail; keep one of the two keys", ip,
-				prefix, hzPrivateSubnet)
-		}
+	if prefix, err := netip.ParsePrefix(s.get(hzPrivateSubnet)); okIP && err == nil && !prefix.Contains(ip) {
+		out.warnf(codeInvalidCombination, hzPrivateIP,
+			"%s is outside %s, the range in %s, so attaching is likely to fail; keep one of the two keys", ip,
+			prefix, hzPrivateSubnet)
 	}
 }
 

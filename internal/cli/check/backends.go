@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -49,9 +50,7 @@ func releaseTie(namespace string, labels map[string]string) tie {
 func envoyProxies(files []*manifest.File, orDefault func(namespace string) string) map[tie]tie {
 	ofClass, proxies := map[string]manifest.Owner{}, map[tie]tie{}
 	for _, file := range files {
-		for class, proxy := range file.Related.ClassProxies {
-			ofClass[class] = proxy
-		}
+		maps.Copy(ofClass, file.Related.ClassProxies)
 	}
 	for _, file := range files {
 		for _, gateway := range file.Related.Gateways {
