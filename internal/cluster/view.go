@@ -152,6 +152,18 @@ func (v *View) NamespaceLabels(ctx context.Context, name string) (map[string]str
 	return namespace.Labels, nil
 }
 
+// CachedNamespaceLabels is NamespaceLabels for a caller that will ask again soon, and so needs no request.
+// known is false for a namespace that does not exist, or that the cache has yet to see.
+func (v *View) CachedNamespaceLabels(name string) (labels map[string]string, known bool) {
+	if v.namespaces == nil {
+		return nil, true
+	}
+	if item, found, _ := v.namespaces.GetStore().GetByKey(name); found {
+		return item.(*corev1.Namespace).Labels, true
+	}
+	return nil, false
+}
+
 // GatewayNamespaceLabels is NamespaceLabels for the namespace of a Service's Gateway. A forged label may name one that
 // does not exist, and must not fail the review: that would get the Service past an entry that fails open.
 func (v *View) GatewayNamespaceLabels(ctx context.Context, svc *corev1.Service) (map[string]string, error) {

@@ -78,6 +78,11 @@ func (s service) heldAddresses() []netip.Addr { return parseAddresses(s.heldIPs(
 
 func (s service) holds(address netip.Addr) bool { return slices.Contains(s.heldAddresses(), address) }
 
+// addressUnknown is true of a manifest that stands for a live Service and requests no fixed address.
+func (s service) addressUnknown() bool {
+	return len(slices.DeleteFunc(s.heldAddresses(), netip.Addr.IsUnspecified)) == 0
+}
+
 // rivalsFor returns the peers that hold the address, and those that wait for it while s does too.
 func rivalsFor(address netip.Addr, s service, peers []service) []service {
 	var rivals []service

@@ -24,6 +24,20 @@ func checkSoleUser(s service, peers []service, name string, out *report) {
 	}
 }
 
+// checkSoleHolder reports an address that serves one load balancer at a time and that a peer has or requests.
+func checkSoleHolder(s service, peers []service, field string, requested func(service) string, out *report) {
+	address := requested(s)
+	if address == "" || s.holdsIP(address) {
+		return
+	}
+	if slices.ContainsFunc(peers, func(peer service) bool { return requested(peer) == address || peer.holdsIP(address) }) {
+		out.errorf(CodeAddressInUse, field,
+			"another Service has or requests %s, and it can serve only one load balancer; choose another address, "+
+				"or free this one first",
+			finding.Quote(address))
+	}
+}
+
 // hasPriorClaim reports whether the peer stands in the way of s having the address: it holds it,
 // or it requests it and s does not hold it yet.
 func hasPriorClaim(peer, s service, ip string) bool {

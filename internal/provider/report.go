@@ -74,6 +74,12 @@ func (r *report) disruptive(field, from, to, effect string) {
 		finding.Quote(from), finding.Quote(to), effect)
 }
 
+// mayMove reports a request for an address, where the present one is unknown.
+func (r *report) mayMove(field, request string) {
+	r.warnf(codeRiskyChange, field, "the Service loses its address unless %s names the present one; make sure that it does",
+		finding.Quote(request))
+}
+
 func (r *report) sorted() []finding.Finding {
 	finding.Sort(r.findings)
 	return slices.Compact(r.findings)

@@ -3,6 +3,9 @@ package cleanup
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +17,7 @@ import (
 	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/ipam"
 	"github.com/lbshim/lbshim/internal/ipmode"
+	"github.com/lbshim/lbshim/internal/policyreport"
 )
 
 // Options say how far to go.
@@ -137,4 +141,20 @@ func leaseStep(client kubernetes.Interface, lease *coordinationv1.Lease) Step {
 		unchanged := &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}
 		return client.CoordinationV1().Leases(lease.Namespace).Delete(ctx, lease.Name, metav1.DeleteOptions{Preconditions: unchanged})
 	}}
+}
+
+func reportSteps(ctx context.Context, client kubernetes.Interface) ([]Step, error) {
+	store := policyreport.NewStore(client)
+	reports, err := store.List(ctx)
+	if errors.Is(err, policyreport.ErrNoCRD) {
+		return nil, nil
+	}
+	var steps []Step
+	for _, namespace := range slices.Sorted(maps.Keys(reports)) {
+		steps = append(steps, Step{
+			Action: ActionDelete, Kind: policyreport.Kind, Namespace: namespace, Name: api.ReportName,
+			take: func(ctx context.Context) error { return store.Delete(ctx, namespace, reports[namespace]) },
+		})
+	}
+	return steps, err
 }
