@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 func TestAClusterOutOfReachIsOneLine(t *testing.T) {
@@ -43,10 +44,9 @@ func (o operated) cli(t *testing.T, args ...string) outcome {
 func (o operated) provision(t *testing.T, namespace, name string, annotations map[string]string, entry corev1.LoadBalancerIngress) {
 	t.Helper()
 	services := o.Client.CoreV1().Services(namespace)
-	svc, err := services.Create(t.Context(), &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: annotations, Finalizers: []string{"service.kubernetes.io/load-balancer-cleanup"}},
-		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}},
-	}, metav1.CreateOptions{})
+	svc := fixture.New(fixture.Named(namespace, name), fixture.Annotations(annotations), fixture.Claimed,
+		fixture.Ports(corev1.ServicePort{Port: 80}))
+	svc, err := services.Create(t.Context(), svc, metav1.CreateOptions{})
 	apiserver.Must(t, err)
 	if entry.IP != "" {
 		svc.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{entry}

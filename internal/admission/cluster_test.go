@@ -9,11 +9,11 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 const (
@@ -50,17 +50,12 @@ func parseConfig(t testing.TB, text string) *config.Config {
 }
 
 func newService(with settings) *corev1.Service {
-	return edited(&corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"},
-		Spec: corev1.ServiceSpec{
-			Type:                  corev1.ServiceTypeLoadBalancer,
-			ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyCluster,
-			Ports: []corev1.ServicePort{
-				{Name: "a", Port: 80, NodePort: 30080, Protocol: corev1.ProtocolTCP},
-				{Name: "b", Port: 8080, NodePort: 30081, Protocol: corev1.ProtocolTCP},
-			},
-		},
-	}, with)
+	svc := fixture.New(fixture.Named("shop", "web"), fixture.Ports(
+		corev1.ServicePort{Name: "a", Port: 80, NodePort: 30080, Protocol: corev1.ProtocolTCP},
+		corev1.ServicePort{Name: "b", Port: 8080, NodePort: 30081, Protocol: corev1.ProtocolTCP},
+	))
+	svc.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyCluster
+	return edited(svc, with)
 }
 
 func edited(svc *corev1.Service, edit settings) *corev1.Service {

@@ -18,7 +18,7 @@ const metalLBAddresses = "metallb.io/loadBalancerIPs"
 var first = netip.MustParseAddr("192.0.2.1")
 
 func TestAReplicaThatLagsCannotGiveAnAddressTwice(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 	lagging := f.replica()
 	f.expectReserved(f.replica(), Request{Service: f.service("a", "")}, "192.0.2.1")
 	sawReservation := f.replica()
@@ -31,7 +31,7 @@ func TestAReplicaThatLagsCannotGiveAnAddressTwice(t *testing.T) {
 }
 
 func TestAReplicaThatLagsDoesNotRefuseAFreedAddress(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	for _, name := range []string{"a", "other"} {
 		f.bind(f.service(name, "192.0.2.1"))
 		lagging := f.replica()
@@ -43,7 +43,7 @@ func TestAReplicaThatLagsDoesNotRefuseAFreedAddress(t *testing.T) {
 }
 
 func TestARetryReusesItsNamesClaimAndNeverUnbindsIt(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.9")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.9")
 	for range 3 {
 		f.expectReserved(f.replica(), Request{Service: f.service("a", "")}, "192.0.2.1")
 		f.bind(f.service("a", "192.0.2.1"))
@@ -53,7 +53,7 @@ func TestARetryReusesItsNamesClaimAndNeverUnbindsIt(t *testing.T) {
 }
 
 func TestGeneratedNamesGetTheirOwnAddressAndKeepItWhenReinvoked(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 	nameless := Request{Service: f.service("", "")}
 	nameless.Service.GenerateName = "web-"
 	lagging := f.replica()
@@ -63,7 +63,7 @@ func TestGeneratedNamesGetTheirOwnAddressAndKeepItWhenReinvoked(t *testing.T) {
 }
 
 func TestAPreferredAddressIsKeptOnlyIfFreeAndInThePool(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.9")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.9")
 	restored := netip.MustParseAddr("192.0.2.7")
 	f.expectReserved(f.replica(), Request{Service: f.service("restored", "")}, "192.0.2.7", restored)
 	f.expectReserved(f.replica(), Request{Service: f.service("copy", "")}, "192.0.2.9", restored)
@@ -71,7 +71,7 @@ func TestAPreferredAddressIsKeptOnlyIfFreeAndInThePool(t *testing.T) {
 }
 
 func TestATakenAddressInARestoreRenumbersNobodyElse(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.4, 192.0.2.100-192.0.2.200")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.4, 192.0.2.100-192.0.2.200")
 	lagging := f.replica()
 	f.bind(f.service("newcomer", "192.0.2.1"))
 	f.bind(f.service("topmost", "192.0.2.200"))
@@ -86,7 +86,7 @@ func TestATakenAddressInARestoreRenumbersNobodyElse(t *testing.T) {
 
 func TestAnAddressIsNotGivenTwiceWhileItsProviderIsUnknown(t *testing.T) {
 	for name, class := range map[provider.Name]*string{provider.Auto: nil, "vcd": new("example.com/unmapped")} {
-		f := newFixture(t, name, "192.0.2.1-192.0.2.9")
+		f := newHarness(t, name, "192.0.2.1-192.0.2.9")
 		unread := func(name string) *corev1.Service {
 			svc := f.service(name, "")
 			svc.Spec.LoadBalancerClass = class
@@ -101,7 +101,7 @@ func TestAnAddressIsNotGivenTwiceWhileItsProviderIsUnknown(t *testing.T) {
 }
 
 func TestReservationsCannotDrainAPoolButBindingsFillIt(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	f.expectReserved(f.replica(), Request{Service: f.service("denied", "")}, "192.0.2.1")
 	f.expectReserved(f.replica(), Request{Service: f.service("a", "")}, "192.0.2.1")
 	f.bind(f.service("a", "192.0.2.1"))
@@ -118,7 +118,7 @@ func TestReservationsCannotDrainAPoolButBindingsFillIt(t *testing.T) {
 }
 
 func TestAbandonDropsOnlyItsOwnReservation(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.9")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.9")
 	f.bind(f.service("a", "192.0.2.1"))
 	f.expectReserved(f.replica(), Request{Service: f.service("b", "")}, "192.0.2.2")
 	f.expectReserved(f.replica(), Request{Service: f.service("c", "")}, "192.0.2.3")
@@ -129,7 +129,7 @@ func TestAbandonDropsOnlyItsOwnReservation(t *testing.T) {
 }
 
 func TestAddressesThatServicesUseAreTakenWithoutAClaim(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.9")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.9")
 	holding := f.service("holding", "")
 	holding.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "192.0.2.2"}}
 	f.services.set(f.service("requesting", "192.0.2.1"), holding)
@@ -142,7 +142,7 @@ func TestAddressesThatServicesUseAreTakenWithoutAClaim(t *testing.T) {
 }
 
 func TestAChangeOfTypeBindsTheAddressThatItAlreadyNamed(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 	f.bind(f.service("a", "192.0.2.1"))
 	old := f.service("b", "192.0.2.1")
 	old.Spec.Type = corev1.ServiceTypeClusterIP
@@ -150,7 +150,7 @@ func TestAChangeOfTypeBindsTheAddressThatItAlreadyNamed(t *testing.T) {
 }
 
 func TestWithoutTheLeasesOnlyNewPoolAddressesAreRefused(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	forbidden := NewAllocator(f.cfg, f.server.ClientAs("nobody"), f.namespace, f.services)
 	go func() { _ = forbidden.Run(t.Context()) }()
 	live := f.service("a", "192.0.2.1")
@@ -178,7 +178,7 @@ func TestFamilies(t *testing.T) {
 		{"the pool lacks the family", "metallb", "'2001:db8::/64'", corev1.ServiceSpec{}, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			f := newFixture(t, tc.provider, tc.addresses)
+			f := newHarness(t, tc.provider, tc.addresses)
 			svc := f.service("a", "")
 			svc.Spec = tc.spec
 			f.expectReserved(f.replica(), Request{Service: svc}, tc.want)
@@ -214,7 +214,7 @@ func TestAServiceKeepsItsAddressBetweenSingleAndDualStack(t *testing.T) {
 		{"a replace that states no policy", two, spec(dual, 2), spec("", 0), "192.0.2.5 2001:db8::5"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			f := newFixture(t, "metallb", "192.0.2.0/28, '2001:db8::/64'")
+			f := newHarness(t, "metallb", "192.0.2.0/28, '2001:db8::/64'")
 			old, svc := f.service("a", ""), f.service("a", "")
 			old.Spec, svc.Spec, old.Annotations = tc.old, tc.spec, map[string]string{metalLBAddresses: tc.held}
 			f.expectReserved(f.replica(), Request{Service: svc, Old: old}, tc.want)
@@ -225,7 +225,7 @@ func TestAServiceKeepsItsAddressBetweenSingleAndDualStack(t *testing.T) {
 // Requests reserve and bind in random order, through replicas whose caches lag by random amounts.
 func TestAnyOrderOfStepsFillsThePoolExactlyOnce(t *testing.T) {
 	for seed := range uint64(5) {
-		f := newFixture(t, "vcd", "192.0.2.0/29")
+		f := newHarness(t, "vcd", "192.0.2.0/29")
 		random := rand.New(rand.NewPCG(seed, 0))
 		replicas := []*Allocator{f.replica(), f.replica(), f.replica()}
 		var pending []*corev1.Service

@@ -22,13 +22,13 @@ func storedLeases(t *testing.T) []coordinationv1.Lease {
 	return leases.Items
 }
 
-func (f *fixture) createLease(lease *coordinationv1.Lease) {
+func (f *harness) createLease(lease *coordinationv1.Lease) {
 	_, err := f.store.leases.Create(f.Context(), lease, metav1.CreateOptions{})
 	apiserver.Must(f, err)
 }
 
 func TestStoredClaimsOfTheFirstFormatOpen(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	want := []Claim{
 		{Address: first, Pool: "private", State: Bound, Namespace: "team-a", Name: "web", UID: "0b9d7c1e-5f0a-4c55-9d57-3f6e1a2b8c44"},
 		{Address: netip.MustParseAddr("2001:db8::"), Pool: "private", State: Reserved, Namespace: "team-a", GenerateName: "job-"},
@@ -52,7 +52,7 @@ func TestAnUnreadableClaimStaysTakenAndUntouched(t *testing.T) {
 		"no labels":      func(lease *coordinationv1.Lease) { lease.Labels = nil },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+			f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 			lease := &storedLeases(t)[0]
 			damage(lease)
 			f.createLease(lease)

@@ -20,7 +20,7 @@ import (
 var boundToA = map[string]string{"192.0.2.1": "bound a"}
 
 func TestAClaimWithoutAServiceWaitsOutTheGracePeriodFromItsLastWrite(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 	f.bind(f.service("a", "192.0.2.1"))
 	f.expectReserved(f.replica(), Request{Service: f.service("b", "")}, "192.0.2.2")
 	f.sweepAfter(0)
@@ -35,7 +35,7 @@ func TestAClaimWithoutAServiceWaitsOutTheGracePeriodFromItsLastWrite(t *testing.
 }
 
 func TestADeletedServicesAddressIsFreedAtOnceUnlessASuccessorIsOnItsWay(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 	for _, svc := range []*corev1.Service{f.service("a", "192.0.2.1"), f.service("b", "192.0.2.2")} {
 		f.bind(svc)
 		f.collector.ServiceChanged(svc, nil)
@@ -46,7 +46,7 @@ func TestADeletedServicesAddressIsFreedAtOnceUnlessASuccessorIsOnItsWay(t *testi
 }
 
 func TestAClaimThatChangedSinceItWasReadIsNotFreed(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	svc := f.service("a", "192.0.2.1")
 	f.bind(svc)
 	f.sweepAfter(0)
@@ -57,7 +57,7 @@ func TestAClaimThatChangedSinceItWasReadIsNotFreed(t *testing.T) {
 }
 
 func TestOnlyASuccessfulLiveReadFrees(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 	f.bind(f.stored("a", "192.0.2.1"))
 	f.bind(f.service("never-stored", "192.0.2.2"))
 
@@ -70,7 +70,7 @@ func TestOnlyASuccessfulLiveReadFrees(t *testing.T) {
 }
 
 func TestAChangeOfTypeKeepsTheAddressUntilTheLoadBalancerIsGone(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	services := f.server.Client.CoreV1().Services(f.namespace)
 	svc := f.stored("a", "192.0.2.1")
 	f.bind(svc)
@@ -98,7 +98,7 @@ func TestAClaimOutlivesNotKnowingItsServicesProvider(t *testing.T) {
 		{"it lost its class with its type", "vcd", func(spec *corev1.ServiceSpec) { spec.Type = corev1.ServiceTypeClusterIP }},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			f := newFixture(t, tc.provider, "192.0.2.1")
+			f := newHarness(t, tc.provider, "192.0.2.1")
 			f.bind(f.service("a", "192.0.2.1"))
 			svc := f.service("a", "")
 			svc.Annotations = map[string]string{metalLBAddresses: "192.0.2.1"}
@@ -112,7 +112,7 @@ func TestAClaimOutlivesNotKnowingItsServicesProvider(t *testing.T) {
 }
 
 func TestADeletedServiceThatHadBecomeClusterIPFreesItsAddressAtOnce(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	svc := f.service("a", "192.0.2.1")
 	f.bind(svc)
 	svc.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP}
@@ -122,7 +122,7 @@ func TestADeletedServiceThatHadBecomeClusterIPFreesItsAddressAtOnce(t *testing.T
 }
 
 func TestASharedAddressPassesToTheServiceThatRemains(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	f.bind(f.service("gone", "192.0.2.1"))
 	f.services.set(f.stored("a", "192.0.2.1"))
 	f.sweepPastGrace()
@@ -130,7 +130,7 @@ func TestASharedAddressPassesToTheServiceThatRemains(t *testing.T) {
 }
 
 func TestAFailedCreateOfAnExistingNameIsUndone(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1")
+	f := newHarness(t, "vcd", "192.0.2.1")
 	svc := f.stored("a", "192.0.2.1")
 	f.services.set(svc)
 	f.bind(f.service("a", "192.0.2.1"))
@@ -141,7 +141,7 @@ func TestAFailedCreateOfAnExistingNameIsUndone(t *testing.T) {
 }
 
 func TestARemovedPoolsClaimsLastAsLongAsTheirServices(t *testing.T) {
-	f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+	f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 	svc := f.stored("a", "192.0.2.1")
 	f.bind(svc)
 	f.services.set(svc)
@@ -154,7 +154,7 @@ func TestARemovedPoolsClaimsLastAsLongAsTheirServices(t *testing.T) {
 func TestTheCollectorDoesNothingUntilBothCachesAreFilled(t *testing.T) {
 	for _, missing := range []string{"services", "claims"} {
 		t.Run(missing, func(t *testing.T) {
-			f := newFixture(t, "vcd", "192.0.2.1-192.0.2.2")
+			f := newHarness(t, "vcd", "192.0.2.1-192.0.2.2")
 			f.bind(f.service("gone", "192.0.2.2"))
 			f.services.set(f.stored("a", "192.0.2.1"))
 			grant := func(verbs ...string) {

@@ -18,14 +18,15 @@ import (
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/provider"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 var shared apiserver.Shared
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 
-// fixture plays admission's steps one by one on real Leases, so that a test chooses their order and what the caches know.
-type fixture struct {
+// harness plays admission's steps one by one on real Leases, so that a test chooses their order and what the caches know.
+type harness struct {
 	*testing.T
 	server    *apiserver.Server
 	namespace string
@@ -36,10 +37,10 @@ type fixture struct {
 	now       time.Time
 }
 
-func newFixture(t *testing.T, providerName provider.Name, addresses string) *fixture {
+func newHarness(t *testing.T, providerName provider.Name, addresses string) *harness {
 	cfg, err := config.Parse(fmt.Appendf(nil, "{provider: %s, pools: [{name: private, addresses: [%s]}]}", providerName, addresses))
 	apiserver.Must(t, err)
-	f := &fixture{T: t, server: shared.Server(t), cfg: cfg, services: &serviceCache{cfg: cfg}, now: time.Now()}
+	f := &harness{T: t, server: shared.Server(t), cfg: cfg, services: &serviceCache{cfg: cfg}, now: time.Now()}
 	f.namespace = f.server.Namespace(t, "claims", nil)
 	f.store = NewStore(f.server.Client, f.namespace)
 	f.collector = NewCollector(CollectorOptions{
@@ -86,13 +87,13 @@ func (s *serviceCache) Select(svc *corev1.Service) provider.Selection {
 }
 
 // replica has a claim cache that stays as it is now: the worst lag that there can be.
-func (f *fixture) replica() *Allocator {
+func (f *harness) replica() *Allocator {
 	allocator := NewAllocator(f.cfg, f.server.Client, f.namespace, f.services)
 	allocator.claims = &claimCache{synced: func() bool { return true }, claims: f.claims()}
 	return allocator
 }
 
-func (f *fixture) claims() map[netip.Addr]Claim {
+func (f *harness) claims() map[netip.Addr]Claim {
 	list, err := f.store.List(f.Context())
 	apiserver.Must(f, err)
 	claims := map[netip.Addr]Claim{}
@@ -103,12 +104,12 @@ func (f *fixture) claims() map[netip.Addr]Claim {
 }
 
 // expectClaims takes "state name" by address.
-func (f *fixture) expectClaims(want map[string]string) {
+func (f *harness) expectClaims(want map[string]string) {
 	f.Helper()
 	apiserver.Must(f, f.hasClaims(want))
 }
 
-func (f *fixture) hasClaims(want map[string]string) error {
+func (f *harness) hasClaims(want map[string]string) error {
 	got := map[string]string{}
 	for address, claim := range f.claims() {
 		got[address.String()] = fmt.Sprint(claim.State, " ", claim.Name+claim.GenerateName)
@@ -120,23 +121,19 @@ func (f *fixture) hasClaims(want map[string]string) error {
 }
 
 // service is one that validation sees: it has a UID, and is not stored.
-func (f *fixture) service(name, address string) *corev1.Service {
-	return &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: f.namespace, Name: name, UID: uuid.NewUUID()},
-		Spec: corev1.ServiceSpec{
-			Type: corev1.ServiceTypeLoadBalancer, LoadBalancerIP: address, Ports: []corev1.ServicePort{{Port: 80}},
-			IPFamilies: []corev1.IPFamily{corev1.IPv4Protocol},
-		},
-	}
+func (f *harness) service(name, address string) *corev1.Service {
+	svc := fixture.New(fixture.Named(f.namespace, name), fixture.Requesting(address))
+	svc.UID, svc.Spec.IPFamilies = uuid.NewUUID(), []corev1.IPFamily{corev1.IPv4Protocol}
+	return svc
 }
 
-func (f *fixture) stored(name, address string) *corev1.Service {
+func (f *harness) stored(name, address string) *corev1.Service {
 	svc, err := f.server.Client.CoreV1().Services(f.namespace).Create(f.Context(), f.service(name, address), metav1.CreateOptions{})
 	apiserver.Must(f, err)
 	return svc
 }
 
-func (f *fixture) expectReserved(replica *Allocator, req Request, want string, preferred ...netip.Addr) {
+func (f *harness) expectReserved(replica *Allocator, req Request, want string, preferred ...netip.Addr) {
 	f.Helper()
 	got, err := replica.Reserve(f.Context(), req, &f.cfg.Pools[0], preferred)
 	if err != nil || fmt.Sprint(got) != "["+want+"]" {
@@ -145,7 +142,7 @@ func (f *fixture) expectReserved(replica *Allocator, req Request, want string, p
 }
 
 // expectBind wants no finding when the code is empty.
-func (f *fixture) expectBind(replica *Allocator, req Request, want finding.Code) {
+func (f *harness) expectBind(replica *Allocator, req Request, want finding.Code) {
 	f.Helper()
 	outcome := replica.Bind(f.Context(), req)
 	findings := outcome.Denials
@@ -157,17 +154,17 @@ func (f *fixture) expectBind(replica *Allocator, req Request, want finding.Code)
 	}
 }
 
-func (f *fixture) bind(svc *corev1.Service) {
+func (f *harness) bind(svc *corev1.Service) {
 	f.Helper()
 	f.expectBind(f.replica(), Request{Service: svc}, "")
 }
 
-func (f *fixture) sweepAfter(wait time.Duration) {
+func (f *harness) sweepAfter(wait time.Duration) {
 	f.now = f.now.Add(wait)
 	f.collector.sweep(f.Context(), f.claims(), f.now)
 }
 
-func (f *fixture) sweepPastGrace() {
+func (f *harness) sweepPastGrace() {
 	f.sweepAfter(0)
 	f.sweepAfter(f.collector.GracePeriod)
 }

@@ -24,20 +24,20 @@ import (
 const codeQuota finding.Code = "policy-quota"
 
 // reconfigure changes the config under the replicas and the collector.
-func (f *fixture) reconfigure(format string, args ...any) {
+func (f *harness) reconfigure(format string, args ...any) {
 	cfg, err := config.Parse(fmt.Appendf(nil, format, args...))
 	apiserver.Must(f, err)
 	*f.cfg = *cfg
 }
 
-func newQuotaFixture(t *testing.T, most int) *fixture {
-	f := newFixture(t, "metallb", "192.0.2.1")
+func newQuotaHarness(t *testing.T, most int) *harness {
+	f := newHarness(t, "metallb", "192.0.2.1")
 	f.reconfigure(`{provider: metallb, pools: [{name: private, addresses: [192.0.2.0/24, "2001:db8::/64"]}],
 		policy: {rules: [{mode: enforce, quota: {private: %d}}]}}`, most)
 	return f
 }
 
-func (f *fixture) underQuota(name string, addresses ...string) Request {
+func (f *harness) underQuota(name string, addresses ...string) Request {
 	svc := f.service(name, "")
 	svc.Annotations = map[string]string{metalLBAddresses: strings.Join(addresses, ",")}
 	return Request{Service: svc, Scope: admission.Request{Service: svc}.Scope(f.cfg)}
@@ -48,7 +48,7 @@ type roundTripFunc func(*http.Request) (*http.Response, error)
 func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
 // replicaWith calls before ahead of each request to the API server, which an error stops.
-func (f *fixture) replicaWith(before func(*http.Request) error) *Allocator {
+func (f *harness) replicaWith(before func(*http.Request) error) *Allocator {
 	settings := rest.CopyConfig(f.server.Config)
 	settings.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripFunc(func(req *http.Request) (*http.Response, error) {
@@ -75,7 +75,7 @@ func failList(req *http.Request) error {
 // No cache knows of another request, and each call is held back at random to vary their order.
 func TestConcurrentRequestsFillAQuotaExactly(t *testing.T) {
 	for _, each := range []int{1, 2} {
-		f := newQuotaFixture(t, 6)
+		f := newQuotaHarness(t, 6)
 		var mu sync.Mutex
 		var binding sync.WaitGroup
 		granted := map[string]string{}
@@ -110,7 +110,7 @@ func TestConcurrentRequestsFillAQuotaExactly(t *testing.T) {
 }
 
 func TestARequestThatIsAheadInLineWinsEvenIfItIsSlower(t *testing.T) {
-	f := newQuotaFixture(t, 2)
+	f := newQuotaHarness(t, 2)
 	var once sync.Once
 	slow := f.replicaWith(func(req *http.Request) error {
 		if isList(req) {
@@ -122,19 +122,19 @@ func TestARequestThatIsAheadInLineWinsEvenIfItIsSlower(t *testing.T) {
 }
 
 func TestARequestThatLostItsAddressToANeighbourHearsOfTheFullQuota(t *testing.T) {
-	f := newQuotaFixture(t, 1)
+	f := newQuotaHarness(t, 1)
 	f.expectBind(f.replica(), f.underQuota("winner", "192.0.2.1"), "")
 	f.expectBind(f.replica(), f.underQuota("loser", "192.0.2.1"), codeQuota)
 }
 
 func TestAQuotaThatIsNotEnforcedNeverDenies(t *testing.T) {
-	f := newFixture(t, "metallb", "192.0.2.1")
+	f := newHarness(t, "metallb", "192.0.2.1")
 	f.reconfigure("{provider: metallb, pools: [{name: private, addresses: [192.0.2.1]}], policy: {rules: [{quota: {private: 1}}]}}")
 	f.expectBind(f.replicaWith(failList), f.underQuota("web", "192.0.2.1"), "")
 }
 
 func TestADeadReplicasPlaceInLineIsFreedAndCannotBeParked(t *testing.T) {
-	f := newQuotaFixture(t, 1)
+	f := newQuotaHarness(t, 1)
 	f.expectBind(f.replicaWith(failList), f.underQuota("placed", "192.0.2.1"), codePoolUnavailable)
 	f.expectReserved(f.replica(), Request{Service: f.service("reserved", "")}, "192.0.2.0")
 	f.expectClaims(map[string]string{"192.0.2.0": "reserved reserved", "192.0.2.1": "bound placed"})
@@ -150,7 +150,7 @@ func TestADeadReplicasPlaceInLineIsFreedAndCannotBeParked(t *testing.T) {
 }
 
 func TestAGrantWhoseCreateFailedServesARetryAndThenReturns(t *testing.T) {
-	f := newQuotaFixture(t, 1)
+	f := newQuotaHarness(t, 1)
 	f.expectBind(f.replica(), f.underQuota("failed", "192.0.2.1"), "")
 	f.expectBind(f.replica(), f.underQuota("failed", "192.0.2.1"), "")
 	f.expectBind(f.replica(), f.underQuota("failed", "192.0.2.1", "2001:db8::1"), codeQuota)
@@ -159,7 +159,7 @@ func TestAGrantWhoseCreateFailedServesARetryAndThenReturns(t *testing.T) {
 }
 
 func TestAQuotaCountsTheFirstReleasesClaimsAndServicesWithNone(t *testing.T) {
-	f := newQuotaFixture(t, 2)
+	f := newQuotaHarness(t, 2)
 	lease := &storedLeases(t)[0]
 	lease.Annotations["lbshim.io/service-namespace"] = f.namespace
 	f.createLease(lease)
@@ -181,7 +181,7 @@ func TestTheNewestStoredServicesAreOverTheQuota(t *testing.T) {
 		"a/outside 198.51.100.1", "a/old 192.0.2.3"} {
 		var name, address string
 		_, _ = fmt.Sscan(text, &name, &address)
-		svc := (&fixture{namespace: name[:1]}).service(name[2:], address)
+		svc := (&harness{namespace: name[:1]}).service(name[2:], address)
 		svc.CreationTimestamp = metav1.Unix(int64(100-age), 0)
 		stored = append(stored, admission.Request{Service: svc, Selection: cfg.Providers().Select(svc, "")})
 	}
@@ -207,7 +207,7 @@ func TestAnExceptedServiceOfTheSameSecondPushesNoOtherOverTheQuota(t *testing.T)
 	apiserver.Must(t, err)
 	var stored []admission.Request
 	for i, name := range []string{"excepted", "first"} {
-		svc := (&fixture{namespace: "a"}).service(name, fmt.Sprint("192.0.2.", i+1))
+		svc := (&harness{namespace: "a"}).service(name, fmt.Sprint("192.0.2.", i+1))
 		stored = append(stored, admission.Request{Service: svc, Selection: cfg.Providers().Select(svc, ""), Now: time.Unix(1, 0)})
 	}
 	if over := OverQuota(cfg, nil, stored); len(over) > 0 {

@@ -9,12 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func (f *fixture) reserveForWeb(addresses, reserved string) {
+func (f *harness) reserveForWeb(addresses, reserved string) {
 	f.reconfigure("{provider: metallb, pools: [{name: private, addresses: [%s], reserved: {%s/web: %q}}]}", addresses, f.namespace, reserved)
 }
 
 func TestOnlyItsServiceGetsAReservedAddress(t *testing.T) {
-	f := newFixture(t, "metallb", "192.0.2.1")
+	f := newHarness(t, "metallb", "192.0.2.1")
 	f.reserveForWeb("192.0.2.1-192.0.2.2", "192.0.2.1")
 	other := Request{Service: f.service("other", "")}
 	f.expectReserved(f.replica(), other, "192.0.2.2", first)
@@ -37,7 +37,7 @@ func TestOnlyItsServiceGetsAReservedAddress(t *testing.T) {
 }
 
 func TestADualStackServiceGetsEachReservedFamily(t *testing.T) {
-	f := newFixture(t, "metallb", "192.0.2.1")
+	f := newHarness(t, "metallb", "192.0.2.1")
 	svc := f.service("web", "")
 	svc.Spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
 	for reserved, want := range map[string]string{"2001:db8::7,192.0.2.7": "192.0.2.7 2001:db8::7", "192.0.2.7": "192.0.2.7 2001:db8::"} {
@@ -47,7 +47,7 @@ func TestADualStackServiceGetsEachReservedFamily(t *testing.T) {
 }
 
 func TestAReservationTakesNothingFromTheServiceThatHasTheAddress(t *testing.T) {
-	f := newFixture(t, "metallb", "192.0.2.1-192.0.2.9")
+	f := newHarness(t, "metallb", "192.0.2.1-192.0.2.9")
 	holder, web := f.service("holder", "192.0.2.1"), f.service("web", "192.0.2.5")
 	f.bind(holder)
 	f.bind(web)

@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 // Keys are annotations. One without a slash gets the provider's first prefix.
@@ -41,10 +41,8 @@ const liveIP = "203.0.113.10"
 // Service builds the fixture for a provider.
 func (f Fixture) Service(p *Provider) *corev1.Service {
 	namespace, name, _ := strings.Cut(cmp.Or(f.Name, "team-a/edge"), "/")
-	svc := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Annotations: f.Keys.under(p.vendor)},
-		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, LoadBalancerIP: f.IP, Selector: map[string]string{"app": name}},
-	}
+	svc := fixture.New(fixture.Named(namespace, name), fixture.Annotations(f.Keys.under(p.vendor)), fixture.Requesting(f.IP), fixture.Ports())
+	svc.Spec.Selector = map[string]string{"app": name}
 	for port := range strings.FieldsSeq(cmp.Or(f.Ports, "8000")) {
 		svc.Spec.Ports = append(svc.Spec.Ports, fixturePort(port))
 	}

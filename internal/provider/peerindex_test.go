@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/finding"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 var sharedKeys = []string{
@@ -23,12 +23,8 @@ var sharedKeys = []string{
 
 func randomService(random *rand.Rand, i int) *corev1.Service {
 	address := func() string { return fmt.Sprint("192.0.2.", random.IntN(60)) }
-	svc := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: fmt.Sprintf("team-%03d", i), Name: fmt.Sprint("web-", random.IntN(60)), Annotations: map[string]string{"common": "to all"},
-		},
-		Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Name: "a", Port: 80 + random.Int32N(2)}}},
-	}
+	svc := fixture.New(fixture.Named(fmt.Sprintf("team-%03d", i), fmt.Sprint("web-", random.IntN(60))),
+		fixture.Annotated("common", "to all"), fixture.Ports(corev1.ServicePort{Name: "a", Port: 80 + random.Int32N(2)}))
 	for range 2 {
 		svc.Annotations[sharedKeys[random.IntN(len(sharedKeys))]] = address()
 	}
@@ -81,10 +77,7 @@ func TestAPortConflictIsFoundAmongManyThatShareAnAddress(t *testing.T) {
 		t.Fatal(err)
 	}
 	onPort := func(name string, port int32) *corev1.Service {
-		return &corev1.Service{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       corev1.ServiceSpec{LoadBalancerIP: "192.0.2.1", Ports: []corev1.ServicePort{{Port: port}}},
-		}
+		return fixture.New(fixture.Named("", name), fixture.Requesting("192.0.2.1"), fixture.Ports(corev1.ServicePort{Port: port}))
 	}
 	index, late := PeerIndex{}, onPort("late", 99)
 	sel := set.Select(late, "")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/ipam"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 // Each test has a pool of its own. The grace period is the default, which no test waits out.
@@ -96,10 +97,7 @@ func (u tenant) install(values string) {
 
 // service takes a name that ends in a dash as a generateName, and leaves out an empty pool.
 func service(name, pool string) *corev1.Service {
-	svc := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Name: "web", Port: 80}}},
-	}
+	svc := fixture.New(fixture.Named("", name), fixture.Ports(corev1.ServicePort{Name: "web", Port: 80}))
 	if strings.HasSuffix(name, "-") {
 		svc.Name, svc.GenerateName = "", name
 	}

@@ -4,17 +4,13 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 func TestAnIntentThatIsNotInEffectWarns(t *testing.T) {
-	svc := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web", Annotations: map[string]string{"lbshim.io/proxy-protocol": "true"}},
-		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}},
-	}
+	svc := fixture.New(fixture.Named("shop", "web"), fixture.Annotated("lbshim.io/proxy-protocol", "true"))
 	c := &checker{}
 	c.cfg, c.detected, c.services = config.Default(), "hetzner", []*corev1.Service{svc}
 	expect(t, "untranslated", c.checkServices(t.Context()), Warn, "not in effect on shop/web")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 func TestTheVendorIsCreditedOnEvidenceAlone(t *testing.T) {
@@ -26,8 +27,7 @@ func TestTheVendorIsCreditedOnEvidenceAlone(t *testing.T) {
 		{name: "released too long ago for an Event", writer: "ccm", ignored: true, want: SetByUnproven},
 		{name: "kept through a sync after the release", writer: "lbshim", ignored: true, events: []api.EventReason{api.EventReleased, api.EventSyncSucceeded}, want: SetByVendor},
 	} {
-		svc := &corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
-		svc.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "192.0.2.1", IPMode: new(corev1.LoadBalancerIPModeProxy)}}
+		svc := fixture.New(fixture.At(corev1.LoadBalancerIPModeProxy, "192.0.2.1"))
 		svc.ManagedFields = []metav1.ManagedFieldsEntry{
 			{Manager: tc.writer, Subresource: "status", FieldsV1: metav1.NewFieldsV1(`{"f:status":{"f:loadBalancer":{"f:ingress":{}}}}`)},
 		}
