@@ -57,7 +57,7 @@ func TestTheSkipFactsFileIsCurrent(t *testing.T) {
 	all := map[provider.Name]skipFacts{}
 	for _, described := range config.Default().Providers().Describe() {
 		newest := newOracle(t, described.Name, "")
-		if plain := newest.provider.Read(fixture.New()); plain.Path != provider.PathProxying && !plain.PathEditable {
+		if !mayProxy(newest.provider) {
 			continue
 		}
 		if len(described.Classes) > 0 {
@@ -79,6 +79,11 @@ func TestTheSkipFactsFileIsCurrent(t *testing.T) {
 	text, err := yaml.Marshal(all)
 	must(t, err)
 	expectCurrent(t, "lbshim/files/providers.yaml", skipFactsHeader+string(text))
+}
+
+func mayProxy(p *provider.Provider) bool {
+	plain := p.Read(fixture.New())
+	return plain.Path == provider.PathProxying || plain.PathEditable
 }
 
 // oracle asks the core about one version of one provider.

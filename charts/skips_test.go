@@ -46,7 +46,7 @@ func newSkipLab(t *testing.T, server *apiserver.Server) *skipLab {
 }
 
 func (l *skipLab) as(user string) typedv1.ServiceInterface {
-	return l.server.ClientAs(user, "system:masters").CoreV1().Services(l.in)
+	return typedv1.NewForConfigOrDie(l.server.ConfigAs(user, "system:masters")).Services(l.in)
 }
 
 // configure returns once the API server has loaded both registrations, which it shows by their new timeout.
@@ -153,7 +153,6 @@ func testSkippedRequests(t *testing.T, server *apiserver.Server, nth int) {
 					skipped[fmt.Sprintf("status=%t held=%t", write.viaStatus, ipmode.Held(stored))]++
 				}
 			}
-			must(t, server.Client.CoreV1().Services(l.in).Delete(t.Context(), stored.Name, metav1.DeleteOptions{}))
 		}
 	}
 	t.Logf("requests that made no call: %v", skipped)

@@ -34,7 +34,7 @@ const labelPolicy = `policy: {mode: enforce, findings: {type-change: enforce},
 
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
-// randomConfigs names every provider once, and one that proxies again with a version, providerDefaults or other triggers.
+// randomConfigs has one for each provider that may proxy. The others share two, as classes.
 func randomConfigs(random *rand.Rand) []string {
 	configs := []string{
 		"{provider: linode, " + labelPolicy + "}",
@@ -49,16 +49,23 @@ func randomConfigs(random *rand.Rand) []string {
 		"{provider: hetzner, providerDefaults: {load-balancer.hetzner.cloud/uses-proxyprotocol: 'true'}}",
 		"{provider: openstack, providerDefaults: {lb-provider: ovn}}",
 		"{provider: digitalocean, ipMode: {when: [ProxyProtocol, Always]}}",
+		"{provider: digitalocean}",
+		"{provider: vultr, ipMode: {when: [TLSTermination]}}",
 		"{provider: scaleway, ipMode: {action: observe}}",
 	}
+	var classes []string
 	for _, name := range provider.Names() {
-		configs = append(configs, fmt.Sprintf("{provider: %s, %s}", name, labelPolicy))
 		p, _ := config.Default().Providers().Get(name)
-		if reading := p.Read(fixture.New()); reading.Path == provider.PathProxying || reading.PathEditable {
-			configs = append(configs, fmt.Sprintf("{provider: %s, providerVersion: %q, ipMode: {when: [%s]}}", name,
-				pick(random, append(p.Versions(), "", "v9.0.0-rc.1")...),
-				pick(random, "Always", "ProxyProtocol, Always", "TLSTermination", "HTTP, ProxyProtocol", "ProxyProtocol", "")))
+		if !mayProxy(p) {
+			classes = append(classes, fmt.Sprintf("example.com/%s: %[1]s", name))
+			continue
 		}
+		configs = append(configs, fmt.Sprintf("{provider: %s, providerVersion: %q, ipMode: {when: [%s]}}", name,
+			pick(random, "", pick(random, append(p.Versions(), "v9.0.0-rc.1")...)),
+			pick(random, "ProxyProtocol, TLSTermination", "ProxyProtocol, TLSTermination, HTTP", "ProxyProtocol, Always")))
+	}
+	for _, when := range []string{"ProxyProtocol, TLSTermination, HTTP", "Always"} {
+		configs = append(configs, fmt.Sprintf("{provider: metallb, classes: {%s}, ipMode: {when: [%s]}}", strings.Join(classes, ", "), when))
 	}
 	return configs
 }
@@ -83,8 +90,10 @@ func (w world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
 func (w world) storedService() *corev1.Service {
 	svc := fixture.New(fixture.Claimed, func(svc *corev1.Service) { svc.Spec.AllocateLoadBalancerNodePorts = new(false) })
-	if len(w.cfg.Classes) > 0 && w.oneIn(2) || w.oneIn(10) {
-		svc.Spec.LoadBalancerClass = new(pick(w.random, "example.com/other", "example.com/other", "example.com/acme", "service.k8s.aws/nlb"))
+	if len(w.cfg.Classes) > 0 {
+		svc.Spec.LoadBalancerClass = new(pick(w.random, slices.Sorted(maps.Keys(w.cfg.Classes))...))
+	} else if w.oneIn(8) {
+		svc.Spec.LoadBalancerClass = new(pick(w.random, "example.com/acme", "service.k8s.aws/nlb"))
 	}
 	if p := w.selection(svc).Provider; p != nil && w.oneIn(2) {
 		if edit, err := p.WriteProxyProtocol(svc, provider.ProxyOn); err == nil {
@@ -180,11 +189,17 @@ func (w world) writes() []write {
 	}
 	relabel := withLabel(pick(w.random, "tier", "team", policy.GatewayNamespaceLabel), "edge")
 	annotate := fixture.Annotated(pick(w.random, "example.com/note", api.AnnotationL4Mode, api.AnnotationIPMode), "false")
-	return []write{
+	writes := []write{
 		{user: ccm, viaStatus: true, edit: resync},
 		{user: pick(w.random, ccm, "tenant"), viaStatus: true, edit: pick(w.random, editLive, editLive, unchanged, relabel, annotate)},
-		{user: pick(w.random, ccm, "tenant"), edit: pick(w.random, unchanged, relabel, relabel, annotate, w.editSettings, toClusterIPType)},
+		// The status entry reads the annotations of the request, so this tries other settings beside the same status at little cost.
+		{user: ccm, viaStatus: true, edit: w.editSettings},
 	}
+	if len(w.cfg.Policy.Rules) > 0 || w.oneIn(4) {
+		writes = append(writes, write{user: pick(w.random, ccm, "tenant", "tenant"),
+			edit: pick(w.random, unchanged, relabel, relabel, annotate, w.editSettings, toClusterIPType)})
+	}
+	return writes
 }
 
 func unchanged(*corev1.Service) {}
