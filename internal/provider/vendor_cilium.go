@@ -36,10 +36,8 @@ var (
 )
 
 var (
-	ciliumAddressList = valueType{"IP addresses joined by commas", func(v string) bool {
-		// An empty item is dropped too, but nobody meant anything by it.
-		return listOf(trimmed(orEmpty(ipAddress))).accepts(v)
-	}}
+	// An empty item is dropped too, but nobody meant anything by it.
+	ciliumAddressList   = valueType{"IP addresses joined by commas", listOf(trimmed(orEmpty(ipAddress))).valid}
 	ciliumNamespaceList = orEmpty(listOf(valueType{`a namespace or "*"`, func(v string) bool {
 		return v == "*" || v != "true" && len(validation.IsDNS1123Label(v)) == 0
 	}}))

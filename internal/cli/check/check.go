@@ -141,6 +141,7 @@ func Run(cfg *config.Config, files []*manifest.File, options Options) *Report {
 		Services: []Service{}, Embedded: []Embedded{}, Problems: []manifest.Problem{},
 		SkippedFiles: map[manifest.SkipReason]int{}, Broken: []manifest.Problem{}, Variables: []Variable{},
 	}
+	options.Namespace = cmp.Or(options.Namespace, corev1.NamespaceDefault)
 	namespaces := newNamespaces(files, options.NamespaceLabels)
 	base := newComparison(cfg, files, options, namespaces)
 	var subjects []subject

@@ -5,7 +5,6 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -15,7 +14,7 @@ import (
 // asReceived is a LoadBalancer Service as a webhook gets it: with a namespace, and the API server's defaults.
 func asReceived(written *corev1.Service, namespace string) *corev1.Service {
 	svc := written.DeepCopy()
-	svc.Namespace = cmp.Or(svc.Namespace, namespace, metav1.NamespaceDefault)
+	svc.Namespace = cmp.Or(svc.Namespace, namespace)
 	spec := &svc.Spec
 	spec.SessionAffinity = cmp.Or(spec.SessionAffinity, corev1.ServiceAffinityNone)
 	spec.ExternalTrafficPolicy = cmp.Or(spec.ExternalTrafficPolicy, corev1.ServiceExternalTrafficPolicyCluster)

@@ -31,13 +31,12 @@ func newComparison(cfg *config.Config, files []*manifest.File, options Options, 
 	if options.Base == nil {
 		return c
 	}
-	namespace := asReceived(&corev1.Service{}, options.Namespace).Namespace
-	c.base = servicesIn(options.Base.files, namespace, options.Base.inputName)
+	c.base = servicesIn(options.Base.files, options.Namespace, options.Base.inputName)
 	for _, old := range c.base {
 		svc := old.Object
 		old.exported = !options.Base.isRevision && (svc.UID != "" || svc.ResourceVersion != "" || len(svc.Status.LoadBalancer.Ingress) > 0)
 	}
-	c.input = servicesIn(files, namespace, filepath.Clean)
+	c.input = servicesIn(files, options.Namespace, filepath.Clean)
 	c.matches = match(c.base, c.input)
 	matched := map[*placed]bool{}
 	for _, old := range c.matches {

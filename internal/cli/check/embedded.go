@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/admission"
 	"github.com/lbshim/lbshim/internal/cli/manifest"
@@ -50,7 +49,7 @@ type Variable struct {
 // shownBy is the part of a Service that a fragment shows.
 func shownBy(fragment *manifest.Fragment, namespace string) *corev1.Service {
 	svc := fragment.Object.DeepCopy()
-	svc.Namespace = cmp.Or(fragment.Namespace, namespace, metav1.NamespaceDefault)
+	svc.Namespace = cmp.Or(fragment.Namespace, namespace)
 	return svc
 }
 

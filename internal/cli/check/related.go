@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/cli/manifest"
 	"github.com/lbshim/lbshim/internal/provider"
@@ -28,7 +27,7 @@ type related struct {
 
 func newRelated(files []*manifest.File, namespace string) *related {
 	r := &related{pools: map[poolName]*addressPool{}, backends: map[tie][]backend{}}
-	orDefault := func(name string) string { return cmp.Or(name, namespace, metav1.NamespaceDefault) }
+	orDefault := func(name string) string { return cmp.Or(name, namespace) }
 	proxies := envoyProxies(files, orDefault)
 	for _, file := range files {
 		for _, pool := range file.Related.Pools {

@@ -22,10 +22,7 @@ const atOnce = 4
 
 // Options say which Services to try.
 type Options struct {
-	// Namespace is empty for all, and Name for all in Namespace.
-	Namespace, Name string
-	// ReleaseNamespace is searched for when empty.
-	ReleaseNamespace string
+	status.Options
 	// DryRun checks that each Service could be tried, and changes nothing.
 	DryRun bool
 	// Timeout bounds the wait for one Service's syncs.
@@ -65,9 +62,7 @@ type Service struct {
 // Run tries each Service, and lets go of those that are Done. lbshim holds Proxy throughout.
 func Run(ctx context.Context, client kubernetes.Interface, options Options) (Report, error) {
 	report := Report{DryRun: options.DryRun, Services: []Service{}}
-	state, err := status.Run(ctx, client, status.Options{
-		Namespace: options.Namespace, Name: options.Name, ReleaseNamespace: options.ReleaseNamespace,
-	})
+	state, err := status.Run(ctx, client, options.Options)
 	switch {
 	case err != nil:
 		return report, err
