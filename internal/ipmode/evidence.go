@@ -11,6 +11,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/config"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // evidence is what lbshim has seen of a load balancer and the Service may no longer say.
@@ -77,5 +78,5 @@ func (e evidence) condition() metav1.Condition {
 
 // isAt reports whether Kind is about the Service's load balancer. One that shows only a hostname may be the same.
 func (e evidence) isAt(svc *corev1.Service) bool {
-	return !HasIP(svc) || slices.ContainsFunc(addressesOf(svc), func(ip string) bool { return slices.Contains(e.Addresses, ip) })
+	return !HasIP(svc) || slices.ContainsFunc(provider.StatusIPs(svc), func(ip string) bool { return slices.Contains(e.Addresses, ip) })
 }

@@ -25,7 +25,7 @@ func (s *subject) noteKind() {
 		s.seen.Kind = kindPassThrough
 	}
 	if s.seen.Kind != "" {
-		s.seen.Addresses = addressesOf(s.svc)
+		s.seen.Addresses = provider.StatusIPs(s.svc)
 	}
 }
 

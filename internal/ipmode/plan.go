@@ -12,6 +12,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/jsonpatch"
+	"github.com/lbshim/lbshim/internal/provider"
 )
 
 // Change is the smallest write that makes a status agree with a decision. It touches only ipMode and our conditions.
@@ -61,7 +62,7 @@ func PlanInFlight(decide func(*corev1.Service, Sync) Decision, stored, incoming 
 func syncShownBy(stored, incoming *corev1.Service) Sync {
 	wroteVIP := Current(stored) == proxy && Current(incoming) == vip ||
 		correctedByHoldPolicy(incoming) && !correctedByHoldPolicy(stored)
-	if wroteVIP || !slices.Equal(addressesOf(stored), addressesOf(incoming)) {
+	if wroteVIP || !slices.Equal(provider.StatusIPs(stored), provider.StatusIPs(incoming)) {
 		return Sync{Outcome: SyncSucceeded, wroteVIP: wroteVIP}
 	}
 	return Sync{Outcome: SyncUnseen}

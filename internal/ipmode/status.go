@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/lbshim/lbshim/internal/api"
 )
@@ -27,16 +28,6 @@ func HasAnyCondition(svc *corev1.Service) bool {
 // until the cloud controller has deleted the load balancer.
 func MayHaveLoadBalancer(svc *corev1.Service) bool {
 	return len(svc.Status.LoadBalancer.Ingress) > 0 || slices.Contains(svc.Finalizers, api.CleanupFinalizer)
-}
-
-func addressesOf(svc *corev1.Service) []string {
-	var addresses []string
-	for _, entry := range svc.Status.LoadBalancer.Ingress {
-		if entry.IP != "" {
-			addresses = append(addresses, entry.IP)
-		}
-	}
-	return addresses
 }
 
 // Held reports whether lbshim holds the Service's ipMode.
@@ -81,11 +72,7 @@ func Current(svc *corev1.Service) corev1.LoadBalancerIPMode {
 func entriesOtherThan(mode corev1.LoadBalancerIPMode, svc *corev1.Service) []int {
 	var indexes []int
 	for i, entry := range svc.Status.LoadBalancer.Ingress {
-		current := vip
-		if entry.IPMode != nil {
-			current = *entry.IPMode
-		}
-		if entry.IP != "" && current != mode {
+		if entry.IP != "" && ptr.Deref(entry.IPMode, vip) != mode {
 			indexes = append(indexes, i)
 		}
 	}

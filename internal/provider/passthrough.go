@@ -74,7 +74,7 @@ func parseAddresses(values ...string) []netip.Addr {
 	return addresses
 }
 
-func (s service) heldAddresses() []netip.Addr { return parseAddresses(s.heldIPs()...) }
+func (s service) heldAddresses() []netip.Addr { return parseAddresses(StatusIPs(s.Service)...) }
 
 func (s service) holds(address netip.Addr) bool { return slices.Contains(s.heldAddresses(), address) }
 

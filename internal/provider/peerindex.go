@@ -100,7 +100,7 @@ func peerKeysOf(svc *corev1.Service, sel Selection) []peerKey {
 
 // addressesOf are those that the Service holds or requests.
 func addressesOf(svc *corev1.Service, serving *Provider) []netip.Addr {
-	texts := append([]string{svc.Spec.LoadBalancerIP}, serving.view(svc).heldIPs()...)
+	texts := append([]string{svc.Spec.LoadBalancerIP}, StatusIPs(svc)...)
 	addresses := slices.Clone(serving.Read(svc).Addresses)
 	for _, text := range texts {
 		if address, err := netip.ParseAddr(text); err == nil {

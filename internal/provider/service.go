@@ -105,10 +105,10 @@ func (s service) holdsIP(ip string) bool {
 	return ip != "" && slices.ContainsFunc(s.Status.LoadBalancer.Ingress, isAt)
 }
 
-// heldIPs returns the addresses in the status.
-func (s service) heldIPs() []string {
+// StatusIPs returns the addresses in the status.
+func StatusIPs(svc *corev1.Service) []string {
 	var ips []string
-	for _, entry := range s.Status.LoadBalancer.Ingress {
+	for _, entry := range svc.Status.LoadBalancer.Ingress {
 		if entry.IP != "" {
 			ips = append(ips, entry.IP)
 		}

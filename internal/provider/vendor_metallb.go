@@ -154,7 +154,7 @@ func checkMetalLBChange(old, s service, out *report) {
 	}
 	_, was, _ := mlbRequest(old)
 	field, value, ips := mlbRequest(s)
-	held := old.heldIPs()
+	held := StatusIPs(old.Service)
 	if len(ips) > 0 && value != was && !mlbKeepsAddresses(held, ips) {
 		out.disruptive(field, was, value, effect)
 	}
@@ -182,7 +182,7 @@ func checkMetalLBPeers(s service, peers []service, out *report) {
 	field, _, ips := mlbRequest(s)
 	if len(ips) == 0 {
 		// Every version reads the old name.
-		if field, ips = mlbSharing.old, s.heldIPs(); s.has(mlbSharing.current) {
+		if field, ips = mlbSharing.old, StatusIPs(s.Service); s.has(mlbSharing.current) {
 			field = mlbSharing.current
 		}
 	}

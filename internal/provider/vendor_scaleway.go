@@ -444,7 +444,7 @@ func checkScalewayChange(old, s service, out *report) {
 		out.warnf(codeRiskyChange, field,
 			"the load balancer keeps %s for now, but the address is released when the load balancer is deleted; "+
 				"keep the setting to keep the address", finding.Quote(was))
-	case value != "" && !slices.Equal(old.heldIPs(), []string{value}):
+	case value != "" && !slices.Equal(StatusIPs(old.Service), []string{value}):
 		out.disruptive(field, was, value, "deletes the load balancer unless that is exactly what it has, before the new address is checked")
 	}
 	checkScalewayNetworkChange(old, s, out)

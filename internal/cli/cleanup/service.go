@@ -2,15 +2,13 @@ package cleanup
 
 import (
 	"context"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/ipmode"
 )
 
@@ -27,26 +25,16 @@ func serviceStep(client kubernetes.Interface, svc *corev1.Service, revert bool) 
 	return step
 }
 
-// letGo guards its write by resourceVersion, so that it cannot undo what a cloud controller writes meanwhile.
 func letGo(ctx context.Context, client kubernetes.Interface, listed *corev1.Service, decision ipmode.Decision) error {
-	services := client.CoreV1().Services(listed.Namespace)
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		svc, err := services.Get(ctx, listed.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		change := ipmode.Plan(decision, svc)
-		if change.Empty() {
-			return nil
-		}
-		held := ipmode.Held(svc)
-		svc, err = services.Patch(ctx, svc.Name, types.JSONPatchType,
-			change.GuardedPatch(time.Now()).JSON(), metav1.PatchOptions{FieldManager: api.FieldManager}, "status")
-		if err == nil && held && ipmode.Current(svc) == corev1.LoadBalancerIPModeProxy {
-			recordRelease(ctx, client, svc)
-		}
-		return err
+	var held bool
+	svc, err := kube.ChangeStatus(ctx, client.CoreV1().Services(listed.Namespace), listed.Name, func(svc *corev1.Service) ipmode.Change {
+		held = ipmode.Held(svc)
+		return ipmode.Plan(decision, svc)
 	})
+	if err == nil && held && ipmode.Current(svc) == corev1.LoadBalancerIPModeProxy {
+		recordRelease(ctx, client, svc)
+	}
+	return err
 }
 
 // recordRelease keeps `lbshim status` from taking the Proxy that is left for the vendor's. It may fail without harm.

@@ -198,16 +198,8 @@ func (t *trial) annotate(ctx context.Context, value string, dryRun ...string) er
 }
 
 func (t *trial) patchStatus(ctx context.Context, plan func(*corev1.Service) ipmode.Change) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		svc, err := t.get(ctx)
-		if err != nil {
-			return err
-		}
-		if change := plan(svc); !change.Empty() {
-			_, err = t.patch(ctx, types.JSONPatchType, change.GuardedPatch(time.Now()).JSON(), nil, "status")
-		}
-		return err
-	})
+	_, err := kube.ChangeStatus(ctx, t.client.CoreV1().Services(t.subject.Namespace), t.subject.Name, plan)
+	return err
 }
 
 func (t *trial) get(ctx context.Context) (*corev1.Service, error) {
