@@ -101,7 +101,7 @@ func (m Mutation) replaced(assigned []netip.Addr) []finding.Finding {
 		if !slices.Contains(assigned, address) {
 			warnings = append(warnings, finding.New(finding.Warning, codeAddressReplaced, intent.Key(provider.IntentIPPool),
 				"this Service gets %s from pool %s, because the exported Service's %s is taken or no longer fits; "+
-					"remove that address and %s from the manifest",
+					"update DNS, and remove the old address and %s from the manifest before you apply it again",
 				finding.Join(assigned, " and "), finding.Quote(m.Pool.Name), address, api.AnnotationApplied))
 		}
 	}
