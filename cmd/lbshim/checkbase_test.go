@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -224,6 +225,10 @@ func TestCheckComparesWithARevision(t *testing.T) {
 	compare("HEAD", "-o=github", "../"+kept, "new").expect(t, 0, "::notice file="+kept+",line=6,title=lbshim invalid-value (old error)::")
 	compare("HEAD", "-o=sarif", ".").expect(t, 1, `"uri": "apps/gone/lb.yaml"`)
 	compare("HEAD", "gone").expect(t, 1, "gone/lb.yaml:5: error")
+	writeFiles(t, map[string]string{"gone/.gitkeep": "", "empty/.gitkeep": ""})
+	compare("HEAD", "gone").expect(t, 1, "gone/lb.yaml:5: error")
+	compare("HEAD", "empty").expect(t, 2, "the folder holds no file")
+	apiserver.Must(t, errors.Join(os.RemoveAll("gone"), os.RemoveAll("empty")))
 	compare("HEAD", "never").expect(t, 2, "never: no such file")
 	compare("HEAD", ".", t.TempDir()).expectOneLine(t, 2, "is outside the repository")
 	for _, revision := range []string{"absent", "--output=x", "$(touch x)", "HEAD\nHEAD", "HEAD:apps"} {

@@ -66,3 +66,11 @@ func (b *Base) inputName(name string) string {
 	}
 	return filepath.Clean(name)
 }
+
+// hadFilesIn reports whether an input is a folder whose last manifest the change deletes, and so no mistaken name.
+func (b *Base) hadFilesIn(input *manifest.File) bool {
+	return b != nil && input.EmptyFolder && slices.ContainsFunc(b.files, func(file *manifest.File) bool {
+		below, err := filepath.Rel(input.Name, b.inputName(file.Name))
+		return err == nil && filepath.IsLocal(below) && !file.EmptyFolder && (b.isRevision || b.folder != "")
+	})
+}

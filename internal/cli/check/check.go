@@ -142,6 +142,7 @@ func Run(cfg *config.Config, files []*manifest.File, options Options) *Report {
 		SkippedFiles: map[manifest.SkipReason]int{}, Broken: []manifest.Problem{}, Variables: []Variable{},
 	}
 	options.Namespace = cmp.Or(options.Namespace, corev1.NamespaceDefault)
+	files = slices.DeleteFunc(slices.Clone(files), options.Base.hadFilesIn)
 	namespaces := newNamespaces(files, options.NamespaceLabels)
 	base := newComparison(cfg, files, options, namespaces)
 	var subjects []subject

@@ -27,6 +27,8 @@ type File struct {
 	Skipped SkipReason
 	// Incomplete is set when what was skipped may hold Kubernetes objects.
 	Incomplete bool
+	// EmptyFolder is set for a folder whose one Problem is that it holds nothing to read.
+	EmptyFolder bool
 	// Broken holds the faults of the skipped documents that look like Kubernetes objects.
 	Broken    []Problem
 	Documents []*Document

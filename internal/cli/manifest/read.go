@@ -113,6 +113,7 @@ func (r *pathReader) addFolder(root string) {
 	}
 	if !found && len(r.files) == before {
 		r.fail(root, fmt.Errorf("the folder holds no file that ends in %s", strings.Join(extensions, ", ")))
+		r.files[before].EmptyFolder = true
 	}
 }
 
