@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
+	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
 const (
@@ -102,14 +103,8 @@ func (s space) kubectl(t *testing.T, svc *corev1.Service, args ...string) apiser
 
 // service is served by the named provider, or by Scaleway when that is empty.
 func service(name, provider string, with annotations) *corev1.Service {
-	svc := &corev1.Service{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: with},
-		Spec: corev1.ServiceSpec{
-			Type:  corev1.ServiceTypeLoadBalancer,
-			Ports: []corev1.ServicePort{{Name: "a", Port: 80}, {Name: "b", Port: 8080}},
-		},
-	}
+	svc := fixture.New(fixture.Named("", name), fixture.Annotations(with),
+		fixture.Ports(corev1.ServicePort{Name: "a", Port: 80}, corev1.ServicePort{Name: "b", Port: 8080}))
 	if provider != "" {
 		svc.Spec.LoadBalancerClass = new("example.com/" + provider)
 	}
