@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -164,14 +163,7 @@ func explainType(err error, asJSON []byte) error {
 	if !errors.As(err, &mismatch) {
 		return err
 	}
-	got := map[string]string{"array": "a list", "object": "a map", "bool": "true or false", "string": "text"}[mismatch.Value]
-	want := map[reflect.Kind]string{reflect.Slice: "a list", reflect.Bool: "true or false, unquoted",
-		reflect.String: "text", reflect.Int: "a whole number"}[mismatch.Type.Kind()]
-	advice := ""
-	if want == "text" && mismatch.Value != "array" && mismatch.Value != "object" {
-		advice = ": put the value in quotes"
-	}
-	return fmt.Errorf("%s: got %s, want %s%s", pathOf(mismatch, asJSON), cmp.Or(got, "a number"), cmp.Or(want, "a map"), advice)
+	return fmt.Errorf("%s %s", pathOf(mismatch, asJSON), finding.Mismatch(mismatch))
 }
 
 // pathOf adds the list indexes and map keys, which the decoder's own path leaves out.

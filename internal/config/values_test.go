@@ -25,7 +25,7 @@ func TestAPreviewTakesAConfigOrTheChartsValues(t *testing.T) {
 		"config: {provder: hetzner}":                 `under config: unknown field "provder"`,
 		"config: {}\npolicy: {mode: enforce}":        `"policy" belongs under config`,
 		"config: {provider: oci, provider: hetzner}": "given twice",
-		"config: {providerVersion: 1.20}":            "put the value in quotes",
+		"config: {providerVersion: 1.20}":            "quote it",
 	} {
 		if _, err := parseConfigOrValues([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,15 +117,11 @@ func quoteTextMaps(service *yaml.Node) (problems []error) {
 			}
 			problems = append(problems, problemAt(key.Line,
 				"%s: the value of %s is read as %s, and Kubernetes takes only text here: quote it, as %s",
-				strings.Join(path, "."), finding.Plain(key.Value), typeWords[found], finding.Quote(text)))
+				strings.Join(path, "."), finding.Plain(key.Value), finding.TypeWords(found), finding.Quote(text)))
 			setText(value, text)
 		}
 	}
 	return problems
-}
-
-var typeWords = map[string]string{
-	"object": "a mapping", "array": "a list", "bool": "a boolean", "number": "a number", "string": "text",
 }
 
 func typeProblem(service *yaml.Node, err error) error {
@@ -134,16 +129,11 @@ func typeProblem(service *yaml.Node, err error) error {
 	if !ok {
 		return problemAt(service.Line, "the Service cannot be read: %s", finding.Quote(err.Error()))
 	}
-	// The decoder names embedded Go structs in the path, and follows "number" with one that does not fit.
+	// The decoder names embedded Go structs in the path.
 	path := slices.DeleteFunc(strings.Split(mismatch.Field, "."), func(name string) bool { return name == "TypeMeta" })
 	found, number, _ := strings.Cut(mismatch.Value, " ")
 	line := cmp.Or(findLine(service, path, found, number), service.Line)
-	described := typeWords[found]
-	if number != "" {
-		described = finding.Plain(number)
-	}
-	return problemAt(line, "%s must be %s, not %s%s",
-		strings.Join(path, "."), wantedWords(mismatch.Type), described, quoteHint(mismatch.Type, found))
+	return problemAt(line, "%s %s", strings.Join(path, "."), finding.Mismatch(mismatch))
 }
 
 // findLine looks for a value of the given type along a path that leaves out list indexes.
@@ -163,30 +153,4 @@ func findLine(node *yaml.Node, path []string, found, number string) int {
 		return findLine(valueOf(node, path[0]), path[1:], found, number)
 	}
 	return 0
-}
-
-func wantedWords(wanted reflect.Type) string {
-	switch wanted.Kind() {
-	case reflect.String:
-		return "text"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice:
-		return "a list"
-	case reflect.Map, reflect.Struct:
-		return "a mapping"
-	default:
-		return "a whole number in range"
-	}
-}
-
-func quoteHint(wanted reflect.Type, found string) string {
-	switch {
-	case wanted.Kind() == reflect.String && (found == "number" || found == "bool"):
-		return ": quote it"
-	case found == "string" && (wanted.Kind() == reflect.Int32 || wanted.Kind() == reflect.Bool):
-		return ": write it without quotes"
-	default:
-		return ""
-	}
 }
