@@ -18,6 +18,7 @@ import (
 
 func TestAFragmentGetsOnlyTheFindingsThatHoldWhateverTheRestIs(t *testing.T) {
 	const (
+		aws = "service.beta.kubernetes.io/aws-load-balancer-"
 		hz  = "load-balancer.hetzner.cloud/"
 		do  = "service.beta.kubernetes.io/do-loadbalancer-"
 		scw = "service.beta.kubernetes.io/scw-loadbalancer-"
@@ -31,6 +32,11 @@ func TestAFragmentGetsOnlyTheFindingsThatHoldWhateverTheRestIs(t *testing.T) {
 		{"but not when it is shown", "provider: hetzner", hz + "http-redirect-http=true " + hz + "protocol=tcp", "", "invalid-combination"},
 		{"the ports may be others", "provider: hetzner", hz + "protocol=http", "", ""},
 		{"or those that a key lists", "provider: scaleway", scw + "proxy-protocol-v2=8443", "", ""},
+		{"or names", "{provider: aws, providerDefaults: {default-load-balancer-class: service.k8s.aws/nlb}}",
+			aws + "ssl-cert=arn " + aws + "ssl-ports=websecure,8443 " + aws + "healthcheck-port=http", "", ""},
+		{"a name beside a number", "provider: azure", "service.beta.kubernetes.io/port_8443_health-probe_port=metrics", "", ""},
+		{"but not what no port can be called", "{provider: aws, providerDefaults: {default-load-balancer-class: service.k8s.aws/nlb}}",
+			aws + "ssl-ports=*", "", "invalid-value"},
 		{"the kind may be chosen elsewhere", "provider: digitalocean", do + "enable-proxy-protocol=true", "", ""},
 		{"a cure may take two settings", "provider: oci", "oci-network-load-balancer.oraclecloud.com/is-preserve-source=true", "", ""},
 		{"the families may be both", "provider: metallb", "metallb.io/loadBalancerIPs=192.0.2.1,2001:db8::1", "", ""},

@@ -20,6 +20,7 @@ const (
 	fieldFamilies     = "spec.ipFamilyPolicy"
 
 	httpPort, httpsPort = 80, 443
+	mostGuessedPorts    = 32
 )
 
 var guessedFields = []string{fieldPorts, fieldTrafficPolicy, fieldFamilies, fieldClass}
@@ -125,15 +126,18 @@ func readsAny(p *provider.Provider, annotations map[string]string) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(annotations)), p.HasKey)
 }
 
-var number = regexp.MustCompile(`\d+`)
+var (
+	number   = regexp.MustCompile(`\d+`)
+	portName = regexp.MustCompile(`^[a-z0-9-]*[a-z][a-z0-9-]*$`)
+)
 
-// likelyPorts are the usual ones and those that the annotations name: each alone, all together, and with UDP.
+// likelyPorts are the usual ones and those that the annotations name: each alone, all together, with UDP, and
+// with named ones.
 func likelyPorts(svc *corev1.Service) [][]corev1.ServicePort {
-	const mostNamed = 32
 	numbers := []int32{httpPort, httpsPort}
 	for _, key := range slices.Sorted(maps.Keys(svc.Annotations)) {
-		for _, digits := range number.FindAllString(key+" "+svc.Annotations[key], mostNamed) {
-			if n, err := strconv.ParseUint(digits, 10, 16); err == nil && n > 0 && len(numbers) < mostNamed &&
+		for _, digits := range number.FindAllString(key+" "+svc.Annotations[key], mostGuessedPorts) {
+			if n, err := strconv.ParseUint(digits, 10, 16); err == nil && n > 0 && len(numbers) < mostGuessedPorts &&
 				!slices.Contains(numbers, int32(n)) {
 				numbers = append(numbers, int32(n))
 			}
@@ -146,7 +150,24 @@ func likelyPorts(svc *corev1.Service) [][]corev1.ServicePort {
 		}
 	}
 	all := slices.Concat(each...)
-	return append(each, all, append(slices.Clone(all), corev1.ServicePort{Port: 53, Protocol: corev1.ProtocolUDP}))
+	return append(each, all, append(slices.Clone(all), corev1.ServicePort{Port: 53, Protocol: corev1.ProtocolUDP}),
+		slices.Concat(all, namedPorts(svc)))
+}
+
+// namedPorts has a port for each item of an annotation that could be a port's name.
+func namedPorts(svc *corev1.Service) []corev1.ServicePort {
+	const unlikelyNumbers = 61000
+	var ports []corev1.ServicePort
+	for _, key := range slices.Sorted(maps.Keys(svc.Annotations)) {
+		for item := range strings.SplitSeq(svc.Annotations[key], ",") {
+			port := tcpPort(int32(unlikelyNumbers + len(ports)))
+			port.Name = strings.TrimSpace(item)
+			if len(ports) < mostGuessedPorts && portName.MatchString(port.Name) {
+				ports = append(ports, port)
+			}
+		}
+	}
+	return ports
 }
 
 func tcpPort(number int32) corev1.ServicePort {

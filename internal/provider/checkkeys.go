@@ -36,7 +36,7 @@ func checkKnownKey(s service, k *key, name, value string, out *report) {
 	case k.value.accepts(value):
 		out.warnf(codeInvalidValue, name, "%s is outside what the vendor documents, so expect it to be refused; use %s",
 			quoted, k.documented.want)
-	case k.readIf != nil && !k.readIf(s):
+	case k.readIf != nil && !k.readIf(s), k.namesRead != nil && !slices.Contains(k.namesRead(s), name):
 		out.warnf(codeIgnoredValue, name,
 			"%s is not valid, though the controller does not get to it with the present settings; use %s", quoted, want)
 	case k.onBad == fails:

@@ -23,6 +23,8 @@ type key struct {
 	// readIf, when set, says whether the controller gets as far as a bad value on this Service.
 	// One that it never parses is only a warning.
 	readIf func(s service) bool
+	// namesRead, when set, lists the keys of a family that the controller looks up on this Service. The rest are as under readIf.
+	namesRead func(s service) []string
 	// filter reads a list of clients that is not just ranges joined by commas. It returns nil for no limit.
 	filter func(s service) clientFilter
 

@@ -235,6 +235,23 @@ func (a awsService) mergesUDP(port *corev1.ServicePort) bool {
 	return a.isTrue(awsTCPUDP) && a.sharesNumber(port)
 }
 
+// listenerProtocol is that of AWS Load Balancer Controller. It is empty for a port that may get no listener.
+func (a awsService) listenerProtocol(port *corev1.ServicePort) string {
+	switch quic := awsNames(trimmedItems(a.get(awsQUICPorts)), port); {
+	case a.mergesUDP(port) && quic:
+		return "TCP_QUIC"
+	case a.mergesUDP(port):
+		return "TCP_UDP"
+	case a.sharesNumber(port):
+		return ""
+	case quic:
+		return "QUIC"
+	case a.endsTLS(port):
+		return "TLS"
+	}
+	return string(protocolOf(port))
+}
+
 // asksHealthPort reports whether Local makes an NLB send HTTP to the nodes' health port, which takes no PROXY header.
 func (a awsService) asksHealthPort() bool {
 	return !a.is(awsClassic) && !a.targetsPods() && !a.has(awsHealthPort) && !strings.EqualFold(a.get(awsHealthProtocol), "tcp")

@@ -203,10 +203,18 @@ var awsPortSuffixes = map[string]*regexp.Regexp{
 	"<protocol>-<port>": regexp.MustCompile(`^(TCP|UDP|TLS|TCP_UDP|QUIC|TCP_QUIC)-\d+$`),
 }
 
-// awsPerPort declares a family of keys. The controller parses only those that match a listener, so a bad value is a warning.
+// awsPerPort declares a family of keys. The controller parses only those that match a listener.
 func awsPerPort(stem, suffix string, value valueType, since string) key {
 	return key{
-		name: stem + suffix, value: value, onBad: unchecked, since: since,
+		name: stem + suffix, value: value, since: since,
+		namesRead: func(s service) (names []string) {
+			for i := range s.Spec.Ports {
+				port := &s.Spec.Ports[i]
+				fill := strings.NewReplacer("<protocol>", awsOf(s).listenerProtocol(port), "<port>", strconv.Itoa(int(port.Port)))
+				names = append(names, stem+fill.Replace(suffix))
+			}
+			return names
+		},
 		matches: func(name string) bool {
 			rest, ok := strings.CutPrefix(name, stem)
 			return ok && awsPortSuffixes[suffix].MatchString(rest)

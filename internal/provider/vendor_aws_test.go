@@ -117,6 +117,16 @@ func TestAWSCheck(t *testing.T) {
 			name: "a space hides a TLS port", svc: awsPorts("443 8443", awsOld(Keys{"ssl-cert": "arn", "ssl-ports": "443, 8443"})),
 			want: "error ignored-value ssl-ports",
 		},
+		{name: "a bad list for one port", svc: awsPorts("80", awsNew(Keys{awsTestList + ".80": "a"})), want: "error invalid-value " + awsTestList + ".80"},
+		{name: "or for no port", svc: awsPorts("80", awsNew(Keys{awsTestList + ".81": "a"})), want: "warning ignored-value " + awsTestList + ".81"},
+		{
+			name: "a bad list for one listener", svc: awsPorts("80", awsNew(Keys{"listener-attributes.TCP-80": "a"})),
+			want: "error invalid-value listener-attributes.TCP-80",
+		},
+		{
+			name: "or for no listener", svc: awsPorts("443", awsNew(Keys{"ssl-cert": "arn", "listener-attributes.TCP-443": "a"})),
+			want: "warning ignored-value listener-attributes.TCP-443",
+		},
 		{name: "the list on Classic", svc: awsOld(Keys{awsTestList: awsTestProxyOn}), want: "error invalid-combination " + awsTestList},
 		{name: "an attribute that only AWS knows", svc: awsOld(Keys{"type": "nlb", awsTestList: "a.b=4"}), want: "error invalid-value " + awsTestList},
 		{name: "a trailing comma", svc: awsNew(Keys{awsTestList: "a.b=4,"}), want: "warning invalid-value " + awsTestList},
