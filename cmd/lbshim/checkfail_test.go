@@ -59,3 +59,8 @@ func TestCheckPrintsEmbeddedSettingsAndSkippedFiles(t *testing.T) {
 	}
 	runCLI(t, "", append(args, "--fail-on=warning")...).expect(t, 1, "a value with a variable was not judged")
 }
+
+func TestCheckSaysWhichSettingsItDoesNotWriteOut(t *testing.T) {
+	inFolderWith(t, map[string]string{"values.yaml": "service:\n  annotations:\n    lbshim.io/proxy-protocol: 'true'\n"})
+	runCLI(t, "", "check", "--provider=hetzner", "-o", "yaml", "values.yaml").expect(t, 0, "settings in 1 other place are printed as they are")
+}

@@ -77,7 +77,8 @@ func checkSummary(report *check.Report) string {
 	if old := slices.DeleteFunc(report.Findings(), func(f check.Finding) bool { return !f.Old }); len(old) > 0 {
 		summary += "; " + plural(len(old), "old finding")
 	}
-	if report.OtherObjects > 0 {
+	// An object that holds settings is among the others, and was not skipped.
+	if report.OtherObjects > 0 && len(report.Embedded) == 0 {
 		summary += "; " + plural(report.OtherObjects, "other object") + " skipped"
 	}
 	if len(report.Problems) > 0 {

@@ -38,11 +38,13 @@ func printStatus(stdout, stderr io.Writer, report *status.Report, asked status.O
 }
 
 func statusRemarks(report *status.Report) []string {
-	changes, byVendor, unproven := 0, 0, 0
+	var changes, byLbshim, byVendor, unproven int
 	for _, svc := range report.Services {
 		switch {
 		case svc.Changes():
 			changes++
+		case svc.SetBy == status.SetByLbshim:
+			byLbshim++
 		case svc.SetBy == status.SetByVendor:
 			byVendor++
 		case svc.SetBy == status.SetByUnproven:
@@ -57,7 +59,7 @@ func statusRemarks(report *status.Report) []string {
 	}
 	if byVendor > 0 {
 		remark := "the vendor sets Proxy itself on " + plural(byVendor, "Service")
-		if !report.Preview {
+		if !report.Preview && byLbshim > 0 {
 			remark += "; lbshim handover tries the rest"
 		}
 		remarks = append(remarks, remark)
