@@ -195,7 +195,7 @@ func (f *checkFlags) print(cmd *cobra.Command, report *check.Report, files []*ma
 	case formatYAML:
 		printCheck(stderr, painterFor(stderr), report)
 		if len(report.Embedded) > 0 {
-			fmt.Fprintf(stderr, "warning: only Services get the vendor's keys; the settings in %s are printed as they are\n",
+			fmt.Fprintf(stderr, "warning: only whole Services get the vendor's keys; the settings in %s are printed as they are\n",
 				plural(len(report.Embedded), "other place"))
 		}
 		// A stream that lacks some documents must not reach kubectl apply --prune.

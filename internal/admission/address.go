@@ -23,9 +23,9 @@ func (t *translation) needAddress(pool *config.Pool) *finding.Finding {
 	if fields := t.provider.Read(t.svc).AddressFields; len(fields) == 0 {
 		t.pool = pool
 	} else if !t.meets(t.svc, name, want) {
-		return refusal(codeContradiction, intent.Key(name), "%s asks for an address that is not in pool %s; "+
-			"remove one of the two, or name an address of the pool",
-			strings.Join(fields, ", "), finding.Quote(pool.Name))
+		return refusal(codeContradiction, intent.Key(name), "the address in %s is not in pool %s; "+
+			"remove that address or this annotation, or name an address of the pool",
+			strings.Join(fields, " and "), finding.Quote(pool.Name))
 	}
 	t.commit(name, want, provider.Edit{})
 	return nil
