@@ -10,9 +10,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/lbshim/lbshim/e2e/lab"
+	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 )
 
@@ -108,7 +108,7 @@ func (c cluster) await(t *testing.T, svc *corev1.Service, states ...state) *core
 
 func (c cluster) edit(t *testing.T, svc *corev1.Service, change func(*corev1.Service)) {
 	t.Helper()
-	must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	must(t, kube.RetryOnConflict(func() error {
 		present := c.await(t, svc)
 		change(present)
 		_, err := c.Client.CoreV1().Services(svc.Namespace).Update(t.Context(), present, metav1.UpdateOptions{})

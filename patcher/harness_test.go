@@ -20,9 +20,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/ipmode"
@@ -93,7 +93,7 @@ func (s *scene) get(name string) *corev1.Service {
 
 func (s *scene) edit(name string, options ...fixture.Option) {
 	s.Helper()
-	apiserver.Must(s, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	apiserver.Must(s, kube.RetryOnConflict(func() error {
 		_, err := s.services.Update(s.Context(), fixture.With(s.get(name), options...), metav1.UpdateOptions{})
 		return err
 	}))

@@ -3,15 +3,13 @@ package conformance
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/lbshim/lbshim/e2e/lab"
+	"github.com/lbshim/lbshim/internal/cli/kube"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
@@ -78,8 +76,7 @@ func (r *rig) write(t *testing.T, svc *corev1.Service, changes ...fixture.Option
 
 func (r *rig) tryWrite(t *testing.T, svc *corev1.Service, changes ...fixture.Option) (stored *corev1.Service, err error) {
 	t.Helper()
-	// In a burst of edits, the controller and the patcher may get in first many times.
-	err = retry.RetryOnConflict(wait.Backoff{Steps: 50, Duration: 10 * time.Millisecond}, func() (err error) {
+	err = kube.RetryOnConflict(func() (err error) {
 		changed := fixture.With(r.get(t, svc), changes...)
 		stored, err = r.Client.CoreV1().Services(svc.Namespace).Update(t.Context(), changed, metav1.UpdateOptions{})
 		return err

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cli/kube"
@@ -118,7 +117,7 @@ func (t *trial) rehearse(ctx context.Context) error {
 
 // checkGuard plays a controller that writes VIP.
 func (t *trial) checkGuard(ctx context.Context) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return kube.RetryOnConflict(func() error {
 		svc, err := t.get(ctx)
 		if err != nil {
 			return err
