@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cluster"
 )
 
 const (
@@ -87,7 +88,7 @@ func (n *notifier) sendRound(ctx context.Context, untold [][]violation) (more bo
 // send names the Event after the breach, so the API server refuses a second one from a leader that takes over before
 // the ledger was saved.
 func (n *notifier) send(ctx context.Context, breach []violation) error {
-	first, now := &breach[0], metav1.Now()
+	first := &breach[0]
 	message := fmt.Sprintf("Breaks the policy (mode %s): %s", first.mode, first.Finding)
 	if len(breach) > 1 {
 		message = fmt.Sprintf("Breaks the policy (mode %s) in several ways, which lbshim status lists. One is: %s",
@@ -95,11 +96,9 @@ func (n *notifier) send(ctx context.Context, breach []violation) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, err := n.Client.CoreV1().Events(first.namespace).Create(ctx, &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x.%d", first.name, keyOf(first), n.ledger.epoch)},
-		InvolvedObject: first.service(), Type: corev1.EventTypeWarning, Reason: string(api.EventViolation), Message: message,
-		Source: corev1.EventSource{Component: api.Name}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	}, metav1.CreateOptions{})
+	event := cluster.NewEvent(first.service(), corev1.EventTypeWarning, api.EventViolation, message)
+	event.Name = fmt.Sprintf("%s.%x.%d", first.name, keyOf(first), n.ledger.epoch)
+	_, err := n.Client.CoreV1().Events(first.namespace).Create(ctx, event, metav1.CreateOptions{})
 	switch {
 	case err == nil:
 		n.Log.Warn(message, "service", first.namespace+"/"+first.name, "reason", api.EventViolation)

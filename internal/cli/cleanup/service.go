@@ -9,6 +9,7 @@ import (
 
 	"github.com/lbshim/lbshim/internal/api"
 	"github.com/lbshim/lbshim/internal/cli/kube"
+	"github.com/lbshim/lbshim/internal/cluster"
 	"github.com/lbshim/lbshim/internal/ipmode"
 )
 
@@ -39,12 +40,8 @@ func letGo(ctx context.Context, client kubernetes.Interface, listed *corev1.Serv
 
 // recordRelease keeps `lbshim status` from taking the Proxy that is left for the vendor's. It may fail without harm.
 func recordRelease(ctx context.Context, client kubernetes.Interface, svc *corev1.Service) {
-	now := metav1.Now()
-	_, _ = client.CoreV1().Events(svc.Namespace).Create(ctx, &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{GenerateName: svc.Name + "-"},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Service", Namespace: svc.Namespace, Name: svc.Name, UID: svc.UID},
-		Type:           corev1.EventTypeNormal, Reason: string(api.EventReleased),
-		Message: "Stopped managing ipMode: lbshim was uninstalled",
-		Source:  corev1.EventSource{Component: api.Name}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	}, metav1.CreateOptions{})
+	event := cluster.NewEvent(corev1.ObjectReference{Namespace: svc.Namespace, Name: svc.Name, UID: svc.UID},
+		corev1.EventTypeNormal, api.EventReleased, "Stopped managing ipMode: lbshim was uninstalled")
+	event.GenerateName = svc.Name + "-"
+	_, _ = client.CoreV1().Events(svc.Namespace).Create(ctx, event, metav1.CreateOptions{})
 }
