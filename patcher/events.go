@@ -49,6 +49,8 @@ func (e *events) reportChange(old, svc *corev1.Service, decide func(*corev1.Serv
 		e.emit(svc, corev1.EventTypeNormal, api.EventReverted, "Set ipMode back to VIP: "+decide(svc).Message)
 	case after == "" && svc.Spec.Type == corev1.ServiceTypeLoadBalancer:
 		e.emit(svc, corev1.EventTypeNormal, api.EventReleased, "Stopped managing ipMode: the status has no IP")
+	case ipmode.Handover(svc) == ipmode.HandoverDone:
+		e.emit(svc, corev1.EventTypeNormal, api.EventReleased, "Stopped managing ipMode: the cloud controller sets Proxy by itself")
 	default:
 		e.emit(svc, corev1.EventTypeNormal, api.EventReleased, "Stopped managing ipMode: "+decide(svc).Message)
 	}

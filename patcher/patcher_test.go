@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lbshim/lbshim/internal/api"
+	"github.com/lbshim/lbshim/internal/cli/kube"
+	"github.com/lbshim/lbshim/internal/ipmode"
 	"github.com/lbshim/lbshim/internal/testing/apiserver"
 	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
@@ -50,6 +52,23 @@ func TestEachChangeInAServicesLifeHasOneEvent(t *testing.T) {
 	s.edit("edge", fixture.ClusterIP)
 	s.expect("edge", "", false)
 	s.expectEvents("edge", api.EventSet, api.EventRepaired, api.EventReverted, api.EventSet, api.EventReleased)
+}
+
+func TestTheEventOfAHandoverNamesIt(t *testing.T) {
+	s := newScene(t)
+	s.start(hetzner, nil)
+	s.provision("edge", vip, proxyOn)
+	s.expect("edge", proxy, true)
+	_, err := kube.ChangeStatus(t.Context(), s.services, "edge", ipmode.PlanHandedOver)
+	apiserver.Must(t, err)
+	s.expectEvents("edge", api.EventSet, api.EventReleased)
+
+	released, err := s.server.Client.CoreV1().Events(s.namespace).List(t.Context(),
+		metav1.ListOptions{FieldSelector: "reason=" + string(api.EventReleased)})
+	apiserver.Must(t, err)
+	if got, want := released.Items[0].Message, "Stopped managing ipMode: the cloud controller sets Proxy by itself"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
 func TestOnlyOurOwnProxyIsTakenBack(t *testing.T) {
