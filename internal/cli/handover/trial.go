@@ -151,7 +151,8 @@ func (t *trial) syncTwice(ctx context.Context) error {
 	}
 	if waitCtx.Err() != nil {
 		err = fmt.Errorf("no successful sync was seen in %s: the cloud controller is down or busy, "+
-			"or Kubernetes has dropped its Events, as it does for some minutes after many syncs", t.Timeout)
+			"or drops this Service's Events, as it does after many syncs; "+
+			"pause whatever edits the Service, restart the controller or wait an hour, and try again", t.Timeout)
 	}
 	return cmp.Or(t.annotate(context.WithoutCancel(ctx), "null"), err)
 }
