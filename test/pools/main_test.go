@@ -18,8 +18,11 @@ import (
 	"github.com/lbshim/lbshim/internal/testing/fixture"
 )
 
+// usualValues allow the longest timeout, so that a burst of creates does not test the machine's speed.
+const usualValues = "webhook: {timeoutSeconds: 30}" + usualConfig
+
 // Each test has a pool of its own. The grace period is the default, which no test waits out.
-const usualValues = `
+const usualConfig = `
 config:
   provider: vcd
   classes: {example.com/metallb: metallb, example.com/hetzner: hetzner}

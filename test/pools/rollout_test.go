@@ -15,12 +15,12 @@ import (
 func TestANewPoolWorksWhileTheOldPodsAreStillStopping(t *testing.T) {
 	u := newTenant(t, "rollout")
 	const slowToStop = "\nreplicaCount: 1\nwebhook: {shutdownDelay: 8s}"
-	u.install(usualValues + slowToStop)
+	u.install(usualConfig + slowToStop)
 	_, err := u.services.Create(t.Context(), service("connected", "huge"), dryRun)
 	apiserver.Must(t, err)
 
 	old := installed.release.Replicas()[0]
-	installed.values = usualValues + "    - {name: added, addresses: [192.0.2.220]}" + slowToStop
+	installed.values = usualConfig + "    - {name: added, addresses: [192.0.2.220]}" + slowToStop
 	apiserver.Must(t, installed.release.UpgradeChart(t.Context(), installed.values))
 	_, err = installed.release.AddReplica(t.Context())
 	apiserver.Must(t, err)
