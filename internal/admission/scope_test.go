@@ -123,17 +123,20 @@ func TestFindingsHaveTheirOwnModes(t *testing.T) {
 	})
 }
 
-func TestAChangeOfTypeAdvisesOnlyWhatThePolicyAllows(t *testing.T) {
+func TestADisruptionAdvisesOnlyWhatThePolicyAllows(t *testing.T) {
 	const forbids = "rules: [{name: a, forbidAnnotations: [lbshim.io/allow-*]}]"
 	for policy, want := range map[string]string{
-		"":      "keep the type, or accept that with lbshim.io/allow-disruption",
-		forbids: "keep the type, as the policy forbids accepting that",
+		"":      ", or accept that with lbshim.io/allow-disruption",
+		forbids: ", as the policy forbids accepting that",
 		forbids + ", exceptions: [{services: [shop/web], rules: [a], until: 2999-01-01, reason: b}]": "lbshim.io/allow-disruption",
 	} {
-		c := &cluster{cfg: parseConfig(t, "policy: {"+policy+"}")}
-		c.store(newService(nil))
-		if got := c.write(t, fixture.With(c.stored, fixture.ClusterIP)).Warnings; len(got) != 1 || !strings.HasSuffix(got[0].Message, want) {
-			t.Errorf("%s: got %v", policy, got)
+		live := newService(settings{mlbPool: "a"})
+		for _, edit := range []*corev1.Service{fixture.With(live, fixture.ClusterIP), edited(live, settings{mlbPool: "b"})} {
+			c := &cluster{cfg: parseConfig(t, "{provider: metallb, policy: {"+policy+"}}")}
+			c.store(live)
+			if got := c.write(t, edit).Warnings; len(got) != 1 || !strings.HasSuffix(got[0].Message, want) {
+				t.Errorf("%s: got %v", policy, got)
+			}
 		}
 	}
 }

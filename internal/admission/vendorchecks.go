@@ -13,6 +13,7 @@ import (
 	"github.com/lbshim/lbshim/internal/config"
 	"github.com/lbshim/lbshim/internal/finding"
 	"github.com/lbshim/lbshim/internal/intent"
+	"github.com/lbshim/lbshim/internal/policy"
 	"github.com/lbshim/lbshim/internal/provider"
 )
 
@@ -57,16 +58,27 @@ func faultOf(svc *corev1.Service, f finding.Finding) finding.Finding {
 	return finding.Finding{Code: f.Code, Field: byPortNumber(svc, f.Field), Message: f.Message}
 }
 
-// addChange adds a finding on what an update brings. It accepts a disruption only in the update that adds or changes
-// allow-disruption, so that an annotation left in a manifest does not accept the next accident too.
+// acceptsDisruption is true only of the update that adds or changes allow-disruption,
+// so that an annotation left in a manifest does not accept the next accident too.
+func (v *validation) acceptsDisruption() bool {
+	_, present := v.svc.Annotations[api.AnnotationAllowDisruption]
+	return present && !sameSetting(v.svc, v.req.Old, api.AnnotationAllowDisruption)
+}
+
+// rulesAgainstAccepting are those that allow-disruption breaks, or would break if it were set.
+func (v *validation) rulesAgainstAccepting() []policy.Violation {
+	const key = api.AnnotationAllowDisruption
+	accepting := policy.Subject{Service: with(v.svc, set(key, v.svc.Annotations[key])), Selection: v.req.Selection}
+	return slices.DeleteFunc(v.scope.Judge(accepting), func(broken policy.Violation) bool { return broken.Field != key })
+}
+
+// addChange adds a finding on what an update brings. A disruption's message says whether it is accepted, or can be.
 func (v *validation) addChange(f finding.Finding) {
 	text, present := v.svc.Annotations[api.AnnotationAllowDisruption]
 	accepted := false
 	switch {
-	case !present || f.Code != provider.CodeDisruptive && f.Code != codeTypeChange:
-	case sameSetting(v.svc, v.req.Old, api.AnnotationAllowDisruption):
-		f.Message += " (" + api.AnnotationAllowDisruption + " is left from an earlier update; give it a new value)"
-	default:
+	case f.Code != provider.CodeDisruptive && f.Code != codeTypeChange:
+	case v.acceptsDisruption():
 		// The message ends with the fix, which is no longer needed.
 		if at := strings.LastIndex(f.Message, "; "); at > 0 {
 			f.Message = f.Message[:at]
@@ -76,6 +88,11 @@ func (v *validation) addChange(f finding.Finding) {
 		if slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(text)) {
 			f.Message += " (any text accepts, " + finding.Quote(text) + " too; to refuse, leave the annotation out)"
 		}
+	case len(v.rulesAgainstAccepting()) > 0:
+		head, _, _ := strings.Cut(f.Message, " or accept that with ")
+		f.Message = strings.TrimRight(head, ",;") + ", as the policy forbids accepting that"
+	case present:
+		f.Message += " (" + api.AnnotationAllowDisruption + " is left from an earlier update; give it a new value)"
 	}
 	f, mode := v.scope.Weigh(f)
 	if accepted {
