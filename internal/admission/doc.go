@@ -10,6 +10,7 @@
 //     an export's keys (restore.go) or with those of an earlier one (leftovers.go).
 //  2. translate.go: for each row of the intent table, write a new or changed annotation (write.go), take back a
 //     removed one (takeback.go) but for what the user's manifest states (manifest.go), or apply a default (defaults.go).
+//     A refused intent gets another turn after the others, and is admitted if step 4 makes it hold (refusals.go).
 //  3. follow.go: translate again what a change of ports or IP families has outdated.
 //  4. annotations.go: apply the policy's annotation defaults, or let them give way.
 //  5. address.go: name the pool that must give an address. The caller reserves one and calls Assign.

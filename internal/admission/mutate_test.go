@@ -79,6 +79,29 @@ func TestIntents(t *testing.T) {
 	})
 }
 
+func TestAnIntentIsNotRefusedForWhatTheSameWriteClearsAway(t *testing.T) {
+	const (
+		protocol = "service.beta.kubernetes.io/linode-loadbalancer-default-protocol"
+		header   = "service.beta.kubernetes.io/linode-loadbalancer-default-proxy-protocol"
+	)
+	http := step{replace: settings{l4: "false"}, want: settings{protocol: "http"}}
+	tell(t, map[string]story{
+		"another intent changes": {"provider: linode", []step{
+			http,
+			{patch: settings{proxy: "v2"}, denied: "intent-unsupported"},
+			{patch: settings{proxy: "v2", l4: "true"}, want: settings{protocol: "tcp", header: "v2"}},
+		}},
+		"another intent goes": {"provider: linode", []step{
+			http,
+			{replace: settings{proxy: "v2"}, want: settings{header: "v2"}, warned: "*"},
+		}},
+		"an annotation default arrives": {defaulting("vultr", vultrProxy, "true"), []step{
+			{replace: settings{clientIP: "true", vultrProxy: "false"}, denied: "intent-unsupported"},
+			{replace: settings{clientIP: "true"}, want: settings{vultrProxy: "true"}},
+		}},
+	})
+}
+
 func TestRefusalsDenyEvenInAuditMode(t *testing.T) {
 	audit := func(name string) string { return "provider: " + name + "\npolicy: {mode: audit}\n" + addressPools }
 	refused := func(name string, with settings, code string) story {

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,36 @@ const (
 
 func refusal(code finding.Code, field, format string, args ...any) *finding.Finding {
 	return new(finding.New(finding.Error, code, field, format, args...))
+}
+
+// withdrawRefusal reports whether the intent's annotation had one.
+func (t *translation) withdrawRefusal(name provider.Intent) bool {
+	count := len(t.refusals)
+	t.refusals = slices.DeleteFunc(t.refusals, func(f finding.Finding) bool { return f.Field == intent.Key(name) })
+	return len(t.refusals) < count
+}
+
+// retryRefused gives a refused intent another turn, since a later one may have cleared its way.
+func (t *translation) retryRefused() {
+	for _, name := range intent.All {
+		if text, asked := t.svc.Annotations[intent.Key(name)]; asked && t.withdrawRefusal(name) {
+			t.translateAnnotation(name, text)
+		}
+	}
+}
+
+// admitMetSince withdraws the refusals of intents that have come to hold, and reports whether there was one.
+func (t *translation) admitMetSince(before *corev1.Service) (admitted bool) {
+	if len(t.refusals) == 0 || t.provider == nil {
+		return false
+	}
+	for _, name := range intent.All {
+		want, malformed := intent.Parse(name, t.svc.Annotations[intent.Key(name)])
+		if malformed == nil && name != provider.IntentIPPool && !t.meets(before, name, want) && t.meets(t.svc, name, want) {
+			admitted = t.withdrawRefusal(name) || admitted
+		}
+	}
+	return admitted
 }
 
 func unsupported(name provider.Intent, want intent.Value, why error) *finding.Finding {

@@ -13,6 +13,8 @@ import (
 const (
 	doProxy = "service.beta.kubernetes.io/do-loadbalancer-enable-proxy-protocol"
 	doID    = "kubernetes.digitalocean.com/load-balancer-id"
+
+	vultrProxy = "service.beta.kubernetes.io/vultr-loadbalancer-proxy-protocol"
 )
 
 func TestARestoreGetsNoNewDefaultThatChangesTheBytes(t *testing.T) {
@@ -46,6 +48,9 @@ func TestARestoreKeepsItsRecord(t *testing.T) {
 		"the controller's ID":        {then: "provider: digitalocean", now: "provider: digitalocean", writes: []settings{{proxy: "true"}}, writeBack: settings{doID: "1"}},
 		"the way back":               {then: "provider: hetzner", now: "provider: hetzner", writes: []settings{{hzProxy: "true"}, {proxy: "true"}}},
 		"an unknown provider":        {then: withDefaults("hetzner", "{proxyProtocol: true}"), now: "provider: auto", writes: []settings{{}}},
+		"an intent that rests on an annotation default": {
+			then: defaulting("vultr", vultrProxy, "true"), now: defaulting("vultr", vultrProxy, "true"), writes: []settings{{}, {clientIP: "true"}},
+		},
 	} {
 		first, second := &cluster{cfg: parseConfig(t, tc.then)}, &cluster{cfg: parseConfig(t, tc.now)}
 		for _, manifest := range tc.writes {

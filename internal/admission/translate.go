@@ -99,18 +99,28 @@ func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDef
 			t.applyOrRestoreDefault(name)
 		}
 	}
-	for _, step := range []func(){t.followPorts, t.mendIntents, t.followFamilies, t.reportTakeBacks} {
-		if t.provider != nil && len(t.refusals) == 0 {
-			step()
-		}
-	}
+	t.retryRefused()
+	t.finishIntents()
 	if t.old == nil {
+		before := t.svc
 		t.applyAnnotationDefaults()
+		if t.admitMetSince(before) {
+			t.finishIntents()
+		}
 	} else if len(t.refusals) == 0 {
 		t.returnAnnotationDefaults()
 	}
 	t.checkIPMode()
 	return t
+}
+
+// finishIntents runs the steps that need every intent to have had its turn.
+func (t *translation) finishIntents() {
+	for _, step := range []func(){t.followPorts, t.mendIntents, t.followFamilies, t.reportTakeBacks} {
+		if t.provider != nil && len(t.refusals) == 0 {
+			step()
+		}
+	}
 }
 
 // mutation ends the translation.
