@@ -102,6 +102,16 @@ func TestAnIntentIsNotRefusedForWhatTheSameWriteClearsAway(t *testing.T) {
 	})
 }
 
+func TestHalfAnEditThatFailsTheControllerIsNotWritten(t *testing.T) {
+	own := settings{scwV2: "true"}
+	tell(t, map[string]story{"two PROXY versions": {"provider: scaleway", []step{
+		{replace: settings{scwV2: "true", proxy: "v1"}, denied: "intent-contradiction"},
+		{replace: own},
+		{patch: settings{proxy: "v1"}, denied: "intent-contradiction", want: own},
+		{patch: settings{proxy: "v1", scwV2: gone}, want: settings{scwV1: "true"}},
+	}}})
+}
+
 func TestRefusalsDenyEvenInAuditMode(t *testing.T) {
 	audit := func(name string) string { return "provider: " + name + "\npolicy: {mode: audit}\n" + addressPools }
 	refused := func(name string, with settings, code string) story {
