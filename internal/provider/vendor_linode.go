@@ -428,7 +428,8 @@ func writeLinodeProxy(s service, version ProxyVersion) (Edit, error) {
 	case version == ProxyNone:
 	case slices.ContainsFunc(ports, linodePort.http):
 		return Edit{}, fmt.Errorf("a NodeBalancer is not known to send the PROXY protocol in HTTP mode; "+
-			"set the field proxy-protocol of the other ports in %s<port>", linodePortPrefix)
+			`set lbshim.io/l4-mode: "true", or remove this annotation and set `+
+			"the field proxy-protocol in %s<port> for each TCP port", linodePortPrefix)
 	case !slices.ContainsFunc(ports, func(p linodePort) bool { return p.mode == "tcp" }):
 		return Edit{}, errors.New("a NodeBalancer sends the PROXY protocol only on ports that it forwards as TCP, " +
 			"and this Service has none; remove the annotation")
