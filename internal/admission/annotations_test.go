@@ -108,7 +108,7 @@ func TestAnnotationDefaults(t *testing.T) {
 			{replace: settings{hzZone: "us-east"}, want: settings{hzZone: "us-east"}, warned: "default-skipped"},
 		}},
 		"it gives way to a later intent, and returns": {defaulting("scaleway", scwV2, "*"), []step{
-			{replace: settings{}, want: settings{scwV2: "*"}},
+			{replace: settings{}, want: settings{scwV2: "*"}, warned: "default-proxy-protocol"},
 			{replace: settings{proxy: "v1"}, want: settings{scwV1: "true"}},
 			{replace: settings{}, want: settings{scwV2: "*"}, warned: "*"},
 		}},

@@ -88,14 +88,26 @@ func (t *translation) applyDefault(name provider.Intent, want intent.Value) bool
 		return false
 	}
 	if t.old == nil && name == provider.IntentProxyProtocol && want != intent.Value(provider.ProxyNone) {
-		t.warn(codeDefaultProxy, intent.Key(name), "the policy's default turns the PROXY protocol on, so every connection fails "+
-			`unless the backend expects it; to go without, set this annotation to "false"`)
+		t.warnOfDefaultProxy()
 	}
 	if entry := t.record[name]; len(entry.Wrote) > 0 || name == provider.IntentIPPool && t.pool != nil {
 		entry.Default = want
 		t.record[name] = entry
 	}
 	return true
+}
+
+// warnIfProxyTurnedOn covers the annotation defaults, whose keys say nothing until the provider reads them.
+func (t *translation) warnIfProxyTurnedOn(before *corev1.Service) {
+	if t.provider != nil && t.svc != before && t.provider.Read(t.svc).AnyProxy() && !t.provider.Read(before).AnyProxy() {
+		t.warnOfDefaultProxy()
+	}
+}
+
+func (t *translation) warnOfDefaultProxy() {
+	t.warn(codeDefaultProxy, intent.Key(provider.IntentProxyProtocol),
+		"the policy's default turns the PROXY protocol on, so every connection fails "+
+			`unless the backend expects it; to go without, set this annotation to "false"`)
 }
 
 // breaksUserIntent reports whether an intent that the user asked for held before the last step and no longer does.

@@ -101,14 +101,15 @@ func runTranslation(cfg *config.Config, scope policy.Scope, req Request, skipDef
 	}
 	t.retryRefused()
 	t.finishIntents()
+	before := t.svc
 	if t.old == nil {
-		before := t.svc
 		t.applyAnnotationDefaults()
-		if t.admitMetSince(before) {
-			t.finishIntents()
-		}
-	} else if len(t.refusals) == 0 {
+		t.warnIfProxyTurnedOn(before)
+	} else {
 		t.returnAnnotationDefaults()
+	}
+	if t.admitMetSince(before) {
+		t.finishIntents()
 	}
 	t.checkIPMode()
 	return t
