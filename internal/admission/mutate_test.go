@@ -95,20 +95,23 @@ func TestAnIntentIsNotRefusedForWhatTheSameWriteClearsAway(t *testing.T) {
 			http,
 			{replace: settings{proxy: "v2"}, want: settings{header: "v2"}, warned: "*"},
 		}},
-		"an annotation default arrives": {defaulting("vultr", vultrProxy, "true"), []step{
+		"an annotation default arrives or returns": {defaulting("vultr", vultrProxy, "true"), []step{
 			{replace: settings{clientIP: "true", vultrProxy: "false"}, denied: "intent-unsupported"},
-			{replace: settings{clientIP: "true"}, want: settings{vultrProxy: "true"}},
+			{replace: settings{clientIP: "true"}, want: settings{vultrProxy: "true"}, warned: "default-proxy-protocol"},
+			{replace: settings{vultrProxy: "false"}, want: settings{vultrProxy: "false"}},
+			{replace: settings{clientIP: "true"}, want: settings{vultrProxy: "true"}, warned: "default-restored"},
 		}},
 	})
 }
 
-func TestHalfAnEditThatFailsTheControllerIsNotWritten(t *testing.T) {
+func TestAPortWithBothProxyVersionsMeetsNeither(t *testing.T) {
 	own := settings{scwV2: "true"}
-	tell(t, map[string]story{"two PROXY versions": {"provider: scaleway", []step{
+	tell(t, map[string]story{"whichever comes first": {"provider: scaleway", []step{
 		{replace: settings{scwV2: "true", proxy: "v1"}, denied: "intent-contradiction"},
 		{replace: own},
 		{patch: settings{proxy: "v1"}, denied: "intent-contradiction", want: own},
 		{patch: settings{proxy: "v1", scwV2: gone}, want: settings{scwV1: "true"}},
+		{patch: settings{scwV2: "true"}, denied: "intent-contradiction", warned: "invalid-combination"},
 	}}})
 }
 
@@ -167,7 +170,7 @@ func TestDefaults(t *testing.T) {
 		}},
 		"it gives way to the user's key and returns on a rollback": {withDefaults("scaleway", "{proxyProtocol: v2}"), []step{
 			{replace: settings{}, want: settings{scwV2: "true"}, warned: "default-proxy-protocol"},
-			{patch: settings{scwV1: "true"}, want: settings{scwV1: "true"}},
+			{patch: settings{scwV1: "true"}, want: settings{scwV1: "true"}, warned: "intent-taken-back"},
 			{patch: settings{scwV1: gone}, want: settings{scwV2: "true"}, warned: "default-restored"},
 			{patch: settings{proxy: "none"}},
 			{patch: settings{proxy: gone}, want: settings{scwV2: "true"}, warned: "default-restored"},

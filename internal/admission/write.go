@@ -42,8 +42,7 @@ func (t *translation) write(name provider.Intent, want intent.Value) *finding.Fi
 		changes = provider.Edit{}
 	}
 	written := with(t.svc, changes)
-	// Half an edit can read as met and still fail the controller.
-	if !t.meets(written, name, want) || len(clashes) > 0 && t.bringsError(written) {
+	if !t.meets(written, name, want) {
 		if len(clashes) == 0 {
 			clashes = t.userKeysFor(t.svc, name)
 		}
@@ -64,12 +63,6 @@ func (t *translation) write(name provider.Intent, want intent.Value) *finding.Fi
 	}
 	t.commit(name, want, changes)
 	return nil
-}
-
-func (t *translation) bringsError(written *corev1.Service) bool {
-	return slices.ContainsFunc(t.provider.Check(written), func(f finding.Finding) bool {
-		return f.Severity == finding.Error && !slices.Contains(t.provider.Check(t.svc), f)
-	})
 }
 
 // canSpare is true for a setting that lbshim wrote for an intent which now holds without it.

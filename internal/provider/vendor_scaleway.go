@@ -236,6 +236,9 @@ func scwPicksOwnIP(s service) bool { return !scwFixesIP(s) && !s.isTrue(scwPriva
 // scwProxy returns a port's PROXY version, and the key that selects it.
 func scwProxy(s service, port int32) (ProxyVersion, string) {
 	switch {
+	case scwOn(s, scwProxyV1, port) && scwOn(s, scwProxyV2, port):
+		// The controller fails, so the port keeps a version that the Service does not show.
+		return ProxyOn, scwProxyV1
 	case scwOn(s, scwProxyV1, port):
 		return ProxyV1, scwProxyV1
 	case scwOn(s, scwProxyV2, port):
@@ -322,7 +325,7 @@ func checkScalewayPort(s service, i int, out *report) {
 		return
 	}
 	switch version, by := scwProxy(s, port.Port); {
-	case version == ProxyV1 && scwOn(s, scwProxyV2, port.Port):
+	case version == ProxyOn:
 		out.errorf(codeInvalidCombination, scwProxyV2,
 			"the controller fails because port %d is also in %s; give it one version", port.Port, scwProxyV1)
 	case version == ProxyV2 && by == scwSendProxy && s.has(scwProxyV2):
