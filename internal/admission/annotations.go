@@ -127,10 +127,10 @@ func (t *translation) outranked(svc *corev1.Service, key, value string) bool {
 // undoes reports whether adding a key would break an intent's annotation, or change what its other keys set.
 func (t *translation) undoes(bare *corev1.Service, key, value string, name provider.Intent) bool {
 	written := with(bare, set(key, value))
-	text, asked := bare.Annotations[intent.Key(name)]
-	if want, _ := intent.Parse(name, text); want != "" && t.meets(bare, name, want) && !t.meets(written, name, want) {
+	if t.metOnlyBy(bare, written, name) {
 		return true
 	}
+	asked := provider.IsSet(bare, intent.Key(name))
 	stated := !asked && len(slices.DeleteFunc(t.served(bare).KeysFor(name), t.isAnnotationDefault)) > 0
 	// A pool's address may be yet to come.
 	stated = stated || name == provider.IntentIPPool && (asked || t.pool != nil)

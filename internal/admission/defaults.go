@@ -112,14 +112,7 @@ func (t *translation) warnOfDefaultProxy() {
 
 // breaksUserIntent reports whether an intent that the user asked for held before the last step and no longer does.
 func (t *translation) breaksUserIntent(before *corev1.Service) bool {
-	return slices.ContainsFunc(intent.All, func(name provider.Intent) bool {
-		text, asked := before.Annotations[intent.Key(name)]
-		if !asked {
-			return false
-		}
-		want, problem := intent.Parse(name, text)
-		return problem == nil && !t.meets(t.svc, name, want) && t.meets(before, name, want)
-	})
+	return slices.ContainsFunc(intent.All, func(name provider.Intent) bool { return t.metOnlyBy(before, t.svc, name) })
 }
 
 // userKeysFor are the settings that state an intent and that lbshim did not write.

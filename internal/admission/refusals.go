@@ -46,8 +46,7 @@ func (t *translation) admitMetSince(before *corev1.Service) (admitted bool) {
 		return false
 	}
 	for _, name := range intent.All {
-		want, malformed := intent.Parse(name, t.svc.Annotations[intent.Key(name)])
-		if malformed == nil && name != provider.IntentIPPool && !t.meets(before, name, want) && t.meets(t.svc, name, want) {
+		if name != provider.IntentIPPool && t.metOnlyBy(t.svc, before, name) {
 			admitted = t.withdrawRefusal(name) || admitted
 		}
 	}

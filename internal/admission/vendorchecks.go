@@ -61,8 +61,7 @@ func faultOf(svc *corev1.Service, f finding.Finding) finding.Finding {
 // acceptsDisruption is true only of the update that adds or changes allow-disruption,
 // so that an annotation left in a manifest does not accept the next accident too.
 func (v *validation) acceptsDisruption() bool {
-	_, present := v.svc.Annotations[api.AnnotationAllowDisruption]
-	return present && !sameSetting(v.svc, v.req.Old, api.AnnotationAllowDisruption)
+	return provider.IsSet(v.svc, api.AnnotationAllowDisruption) && !sameSetting(v.svc, v.req.Old, api.AnnotationAllowDisruption)
 }
 
 // rulesAgainstAccepting are those that allow-disruption breaks, or would break if it were set.

@@ -23,6 +23,16 @@ func (t *translation) meets(svc *corev1.Service, name provider.Intent, want inte
 	return t.served(svc).Meets(name, want)
 }
 
+// metOnlyBy reports whether svc has the intent's annotation and meets it, while other does not meet it.
+func (t *translation) metOnlyBy(svc, other *corev1.Service, name provider.Intent) bool {
+	text, asked := svc.Annotations[intent.Key(name)]
+	if !asked {
+		return false
+	}
+	want, malformed := intent.Parse(name, text)
+	return malformed == nil && t.meets(svc, name, want) && !t.meets(other, name, want)
+}
+
 // write puts an intent in the provider's terms, without ever changing a setting that is someone else's.
 func (t *translation) write(name provider.Intent, want intent.Value) *finding.Finding {
 	if pool, ok := t.cfg.Pool(string(want)); ok && name == provider.IntentIPPool && pool.Allocates() {
