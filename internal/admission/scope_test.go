@@ -125,16 +125,19 @@ func TestFindingsHaveTheirOwnModes(t *testing.T) {
 
 func TestADisruptionAdvisesOnlyWhatThePolicyAllows(t *testing.T) {
 	const forbids = "rules: [{name: a, forbidAnnotations: [lbshim.io/allow-*]}]"
+	const accept = ", or accept that with lbshim.io/allow-disruption"
 	for policy, want := range map[string]string{
-		"":      ", or accept that with lbshim.io/allow-disruption",
+		"":      accept,
 		forbids: ", as the policy forbids accepting that",
-		forbids + ", exceptions: [{services: [shop/web], rules: [a], until: 2999-01-01, reason: b}]": "lbshim.io/allow-disruption",
+		forbids + ", exceptions: [{services: [shop/web], rules: [a], until: 2999-01-01, reason: b}]": accept,
 	} {
 		live := newService(settings{mlbPool: "a"})
-		for _, edit := range []*corev1.Service{fixture.With(live, fixture.ClusterIP), edited(live, settings{mlbPool: "b"})} {
+		for keep, edit := range map[string]*corev1.Service{
+			"keep the type": fixture.With(live, fixture.ClusterIP), "keep the old value": edited(live, settings{mlbPool: "b"}),
+		} {
 			c := &cluster{cfg: parseConfig(t, "{provider: metallb, policy: {"+policy+"}}")}
 			c.store(live)
-			if got := c.write(t, edit).Warnings; len(got) != 1 || !strings.HasSuffix(got[0].Message, want) {
+			if got := c.write(t, edit).Warnings; len(got) != 1 || !strings.HasSuffix(got[0].Message, keep+want) {
 				t.Errorf("%s: got %v", policy, got)
 			}
 		}
