@@ -205,9 +205,9 @@ func TestCheckComparesWithARevision(t *testing.T) {
 	wrong := fixture.Annotated(hetznerProxyKey, "maybe")
 	inFolderWith(t, map[string]string{
 		kept: written(wrong), "apps/gone/lb.yaml": written(named("default", "gone")), "apps/mended.yaml": "kind: Service\ntype: LoadBalancer\na: [",
-		"shared/lb.yaml": written(named("default", "shared"), wrong), ".gitattributes": "* export-ignore",
+		"common/lb.yaml": written(named("default", "shared"), wrong), ".gitattributes": "* export-ignore",
 	})
-	apiserver.Must(t, os.Symlink("../shared/lb.yaml", "apps/link.yaml"))
+	apiserver.Must(t, os.Symlink("../common/lb.yaml", "apps/link.yaml"))
 	git(t, "init")
 	git(t, "add", ".")
 	git(t, "commit", "-m", "first")

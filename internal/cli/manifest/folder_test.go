@@ -69,7 +69,7 @@ func TestLinksAreFollowedOnceAndExclusionsAreCounted(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
 		"charts/repo/z/a.yaml": web, "charts/repo/charts/b.yaml": web, "charts/repo/z/c.json": "{", "charts/repo/d.yaml": "prose",
-		"charts/repo/e.yaml": "prose", "shared/f.yaml": web, "charts/repo/z/tests/g.yaml": web, "charts/repo/z/h.yaml": web,
+		"charts/repo/e.yaml": "prose", "common/f.yaml": web, "charts/repo/z/tests/g.yaml": web, "charts/repo/z/h.yaml": web,
 	} {
 		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
 			t.Fatal(err)
@@ -79,7 +79,7 @@ func TestLinksAreFollowedOnceAndExclusionsAreCounted(t *testing.T) {
 		}
 	}
 	for link, target := range map[string]string{
-		"again": "z", "a.yaml": "z/a.yaml", "loop": ".", "up": "..", "out": "../../shared", "out2": "../../shared", "gone.yaml": "none",
+		"again": "z", "a.yaml": "z/a.yaml", "loop": ".", "up": "..", "out": "../../common", "out2": "../../common", "gone.yaml": "none",
 	} {
 		if err := os.Symlink(target, "charts/repo/"+link); err != nil {
 			t.Fatal(err)
