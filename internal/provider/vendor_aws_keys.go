@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -68,9 +70,17 @@ var (
 	awsBalancerMap   = awsMapOf(awsAnyMap.want+", with a known dns_record.client_routing_policy", func(name, value string) bool {
 		return name != "dns_record.client_routing_policy" || awsRoutingPolicy.accepts(value)
 	})
-	awsAction = valueType{`JSON whose type is "forward"`, func(v string) bool {
-		var action struct{ Type string }
-		return json.Unmarshal([]byte(v), &action) == nil && action.Type == "forward"
+	awsAction = valueType{`JSON with the type "forward" and a forwardConfig, whose targetGroups each have a targetGroupARN or else ` +
+		"a serviceName and servicePort, and a weight from 0 to 999 if there are several", awsIsAction}
+	awsNATPrefixList = valueType{`IPv6 /80 ranges or "auto_assigned", joined by commas`, func(v string) bool {
+		return every(trimmedItems(v), func(item string) bool {
+			prefix, err := netip.ParsePrefix(item)
+			return item == "auto_assigned" || err == nil && prefix.Bits() == 80
+		})
+	}}
+	awsEachOnce = valueType{"each address only once", func(v string) bool {
+		items := trimmedItems(v)
+		return sets.New(items...).Len() == len(items)
 	}}
 )
 
@@ -133,7 +143,7 @@ var awsNewerKeys = awsReadBy(awsController, []key{
 	{name: awsPrefixLists, value: awsAnyList, since: "v2.8.0"},
 	{name: awsPrefix + "multi-cluster-target-group", value: boolean, since: "v2.10.0"},
 	{name: awsSourceNAT, value: oneOf("on", "off"), since: "v2.10.0"},
-	{name: awsNATPrefixes, value: awsAnyList, since: "v2.10.0"},
+	{name: awsNATPrefixes, value: awsNATPrefixList, since: "v2.10.0"},
 	{
 		name: awsPrefix + "minimum-load-balancer-capacity", since: "v2.11.0",
 		value: awsMapOf("CapacityUnits= and a whole number", func(name, value string) bool {
@@ -155,7 +165,7 @@ var awsNewerKeys = awsReadBy(awsController, []key{
 
 var awsKeys = slices.Concat(awsSharedKeys, awsClassicKeys, awsNewerKeys)
 
-// awsStricter lists the shared keys on which a controller fails for a value that another takes.
+// awsStricter lists the values that the key table takes, and on which a controller still fails.
 var awsStricter = []struct {
 	kinds awsKind
 	name  string
@@ -168,6 +178,9 @@ var awsStricter = []struct {
 	{awsNewer, awsTags, awsAnyMap},
 	{awsNewer, awsNodeLabels, awsAnyMap},
 	{awsNewer, awsGroupAttributes, awsGroupMap},
+	{awsNewer, awsSubnets, valueType{"at least one subnet", func(v string) bool { return len(trimmedItems(v)) > 0 }}},
+	{awsNewer, awsPrivateAddresses, awsEachOnce},
+	{awsNewer, awsIPv6Addresses, awsEachOnce},
 	{awsNewer | awsLegacyNLB, awsHealthProtocol, oneOfAnyCase("tcp", "http", "https")},
 	{awsLegacyNLB, awsHealthPort, valueType{`"traffic-port" or a number`,
 		func(v string) bool { return v == "traffic-port" || integer.accepts(v) }}},
@@ -220,6 +233,33 @@ func awsPerPort(stem, suffix string, value valueType, since string) key {
 			return ok && awsPortSuffixes[suffix].MatchString(rest)
 		},
 	}
+}
+
+func awsIsAction(text string) bool {
+	var action struct {
+		Type          string
+		ForwardConfig *struct {
+			TargetGroups []struct {
+				TargetGroupARN, ServiceName *string
+				ServicePort                 *intstr.IntOrString
+				Weight                      *int32
+			}
+		}
+	}
+	// Without a forwardConfig the controller panics.
+	if json.Unmarshal([]byte(text), &action) != nil || action.Type != "forward" || action.ForwardConfig == nil {
+		return false
+	}
+	groups := action.ForwardConfig.TargetGroups
+	for _, group := range groups {
+		byARN := group.TargetGroupARN != nil && group.ServiceName == nil
+		byService := group.TargetGroupARN == nil && group.ServiceName != nil && group.ServicePort != nil
+		weighted := group.Weight != nil && 0 <= *group.Weight && *group.Weight <= 999
+		if !byARN && !byService || !weighted && (group.Weight != nil || len(groups) > 1) {
+			return false
+		}
+	}
+	return true
 }
 
 func awsNames(items []string, port *corev1.ServicePort) bool {

@@ -167,6 +167,37 @@ func TestAWSCheck(t *testing.T) {
 	})
 }
 
+// The limits are those of the model builder of AWS Load Balancer Controller v3.5.0.
+func TestAWSValuesThatFailTheModel(t *testing.T) {
+	const action, web = "service.beta.kubernetes.io/actions.TCP-80", `"serviceName": "web", "servicePort": 80`
+	forward := func(groups string) string {
+		return `{"type": "forward", "forwardConfig": {"baseServiceWeight": 1, "targetGroups": [` + groups + `]}}`
+	}
+	for name, values := range map[string]struct{ good, bad []string }{
+		action: {
+			good: []string{forward(""), forward("{" + web + "}"), forward("{" + web + `, "weight": 0}, {"targetGroupARN": "a", "weight": 999}`)},
+			bad: []string{
+				`{"type": "forward"}`, `{"type": "redirect", "forwardConfig": {}}`, forward("{}"), forward(`{"serviceName": "web"}`),
+				forward("{" + web + `, "targetGroupARN": "a"}`), forward("{" + web + `, "weight": 1000}`),
+				forward("{" + web + `, "weight": "50"}`), forward("{" + web + "}, {" + web + `, "weight": 1}`),
+			},
+		},
+		"source-nat-ipv6-prefixes": {good: []string{"2001:db8::/80, auto_assigned"}, bad: []string{"x", "2001:db8::/64", "192.0.2.0/80"}},
+		"subnets":                  {good: []string{"a,"}, bad: []string{"", " , "}},
+		"private-ipv4-addresses":   {good: []string{"10.0.1.5, 10.0.2.5"}, bad: []string{"10.0.1.5, 10.0.1.5"}},
+		"ipv6-addresses":           {good: []string{"2001:db8::1, 2001:db8:1::1"}, bad: []string{"2001:db8::1, 2001:db8::1"}},
+	} {
+		var cases []findingCase
+		for want, values := range map[string][]string{"": values.good, "error invalid-value " + name: values.bad} {
+			for _, value := range values {
+				keys := Keys{"ip-address-type": "dualstack", "enable-prefix-for-ipv6-source-nat": "on", name: value}
+				cases = append(cases, findingCase{name: name + "=" + value, svc: awsPorts("80", awsNew(keys)), want: want})
+			}
+		}
+		runFindingCases(t, AWS, cases)
+	}
+}
+
 func TestAWSChange(t *testing.T) {
 	const nlb, classic = "a.elb.eu-west-1.amazonaws.com", "a.eu-west-1.elb.amazonaws.com"
 	runFindingCases(t, AWS, []findingCase{
